@@ -1,0 +1,3 @@
+from varsel_cli.cli import main
+
+main()

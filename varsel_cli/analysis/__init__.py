@@ -1,0 +1,1 @@
+"""Tests and summaries: frames in, results out."""

@@ -1,0 +1,1 @@
+"""Read a table and build its candidate variables."""

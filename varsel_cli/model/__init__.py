@@ -1,0 +1,1 @@
+"""The factored regression problem, its criteria and its fits."""

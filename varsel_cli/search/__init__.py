@@ -1,0 +1,1 @@
+"""The run loop, the algorithms and the exact solver."""
