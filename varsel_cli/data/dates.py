@@ -1,0 +1,124 @@
+"""Read a time column: dates as people type them, or plain numbers."""
+
+import re
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from varsel_cli.data.cells import MISSING
+from varsel_cli.data.spec import CalendarPart
+from varsel_cli.data.table import Table
+from varsel_cli.errors import InputError
+
+_COMPACT = {
+    "%Y%m": re.compile(r"(18|19|20)\d\d(0[1-9]|1[0-2])"),
+    "%Y%m%d": re.compile(r"(18|19|20)\d\d[01]\d[0-3]\d"),
+    "%Y%m%d%H": re.compile(r"(18|19|20)\d\d[01]\d[0-3]\d[0-2]\d"),
+    "%Y%m%d%H%M": re.compile(r"(18|19|20)\d\d[01]\d[0-3]\d[0-2]\d[0-5]\d"),
+}
+_UNGUESSED = ("%b-%y", "%b %Y", "%B %Y", "%m/%Y")
+_ISO = re.compile(r"\d{4}-\d\d?(-\d\d?([T ].*)?)?")
+_QUARTER = re.compile(r"(\d{4})[ -]?Q([1-4])", re.IGNORECASE)
+_SHORT_YEAR = re.compile(r"^(\d\d?([/.-])(?:\d\d?|[A-Za-z]{3})\2)(\d\d)\b")
+_OFFSET = re.compile(r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$")
+
+
+@dataclass(frozen=True)
+class Times:
+    instants: np.ndarray  # Numbers, or datetime64 in UTC where the table gives a zone.
+    local: np.ndarray | None = None  # What clock and calendar showed; None for numbers.
+    date_format: str | None = None
+
+    def calendar(self, part: CalendarPart) -> np.ndarray:
+        return np.asarray(getattr(pd.DatetimeIndex(self.local), part), dtype=float)
+
+
+def read_times(table: Table, column: str, rows: np.ndarray | None, likely_format: str | None = None) -> Times:
+    """The times of `rows`, or of all. `likely_format` settles dates that can be read in two ways."""
+    stored = table.stored(column)
+    in_table = np.arange(len(table)) if rows is None else rows
+    if isinstance(stored, pd.DatetimeIndex):
+        dates = stored[in_table]
+        return Times(_in_utc(dates), _in_utc(dates.tz_localize(None)))
+    all_codes, labels = table.distinct(column)
+    typed = np.array([*labels, ""], dtype=object)[all_codes[in_table]].tolist()
+    filled = [cell for cell in typed if cell not in MISSING]
+    if table.options.date_format:
+        formats = [table.options.date_format]
+    elif table.is_numeric(column):
+        formats = [form for form, shape in _COMPACT.items() if filled and all(map(shape.fullmatch, filled))]
+        if not formats:
+            return Times(table.numbers(column, rows=rows))
+    else:
+        formats = _formats(filled)
+    return _parse(table, column, in_table, typed, formats or ["ISO8601"], likely_format)
+
+
+def holds_dates(table: Table, column: str) -> bool:
+    """For a column that is not numeric."""
+    if isinstance(table.stored(column), pd.DatetimeIndex):
+        return True
+    sample = table.sample(column)
+    return any(2 * _to_dates(sample, form).notna().sum() > len(sample) for form in _formats(sample))
+
+
+def _formats(typed: list[str]) -> list[str]:
+    """The formats that fit some of the cells. One cell is too few: May is also its own abbreviation."""
+    sample = typed[:: len(typed) // 5 + 1]
+    return list(dict.fromkeys(form for cell in sample for form in _formats_of(cell)))
+
+
+def _formats_of(cell: str) -> list[str]:
+    if len(cell) > 60 or not re.search(r"\d\d", cell):
+        return []
+    if _ISO.fullmatch(cell) or _QUARTER.fullmatch(cell):
+        return ["ISO8601"]
+    # pandas guesses only at years of four digits, and at hours that read the same with AM or PM.
+    long, shortened = _SHORT_YEAR.subn(r"\g<1>20\3", cell)
+    long = re.sub(r"\d\d?(:\d\d(?::\d\d)? ?)[AaPp][Mm]", r"11\1AM", long)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            guesses = [guess_datetime_format(long, dayfirst=first) for first in (True, False)]
+        except (ValueError, ArithmeticError):
+            return []
+    usual = [form for form in guesses if form and "%Y" in form and not re.match(r"%Y.?%d", form)]
+    return [form.replace("%Y", "%y") if shortened else form for form in usual] or list(_UNGUESSED)
+
+
+def _to_dates(typed: list[str], form: str) -> pd.DatetimeIndex:
+    if form == "ISO8601" and any(map(_QUARTER.fullmatch, typed[:20])):
+        typed = [_QUARTER.sub(lambda found: f"{found[1]}-{3 * int(found[2]) - 2:02}", cell) for cell in typed]
+    try:
+        return pd.to_datetime(typed, format=form, errors="coerce", utc=True)
+    except (ValueError, re.error) as error:
+        raise InputError(f"{form!r} is not a date format ({error}). Write one such as %d/%m/%Y.") from None
+
+
+def _in_utc(dates: pd.DatetimeIndex) -> np.ndarray:
+    return (dates.tz_convert(None) if dates.tz else dates).to_numpy().astype("datetime64[us]")
+
+
+def _parse(
+    table: Table, column: str, rows: np.ndarray, typed: list[str], formats: list[str], likely: str | None
+) -> Times:
+    filled = np.array([cell not in MISSING for cell in typed], dtype=bool)
+    readings = {form: _in_utc(_to_dates(typed, form)) for form in formats}
+    unread = {form: filled & np.isnat(dates) for form, dates in readings.items()}
+    best = min(formats, key=lambda form: (unread[form].sum(), form != likely))
+    if unread[best].any():
+        problem = "is not a date that can be read. Mend it, or give a --date-format such as %d/%m/%Y."
+        raise table.error_at(column, rows[unread[best].argmax()], problem)
+    for other in formats:
+        differs = filled & (readings[other] != readings[best])
+        if best != likely and differs.any() and not unread[other].any():
+            problem = f"may have the day or the month first. Give --date-format {best!r} or {other!r}."
+            raise table.error_at(column, rows[differs.argmax()], problem)
+    local = readings[best]
+    if any(map(_OFFSET.search, typed[:20])):
+        clock = [_OFFSET.sub(r"\1", cell) for cell in typed]
+        local = _in_utc(_to_dates(clock, re.sub(r" ?(%z|%Z|Z)$", "", best)))
+    return Times(readings[best], local, best)

@@ -1,0 +1,65 @@
+"""Read a sheet of an Excel or OpenDocument workbook."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from varsel_cli.data import layout
+from varsel_cli.data.cells import to_text
+from varsel_cli.data.contents import Cells, Contents, check_cells, text_column
+from varsel_cli.data.names import NameIndex, fold
+from varsel_cli.data.spec import ReadOptions
+from varsel_cli.errors import InputError, suggest
+
+
+def read_spreadsheet(path: Path, options: ReadOptions, text: Collection[str]) -> Contents:
+    try:
+        with path.open("rb") as stream:
+            grid, notes = _sheet(CalamineWorkbook.from_filelike(stream), options.sheet, path.name)
+    except CalamineError as error:
+        raise InputError(
+            f"{path.name} cannot be read as a workbook ({error}). Save it again as xlsx or CSV, "
+            "with no password."
+        ) from None
+    rows = (layout.Row(line, [to_text(value) for value in values]) for line, values in enumerate(grid, 1))
+    head = layout.first_rows(rows)
+    at = layout.find_header(head, path.name)
+    header = head[at]
+    body = grid[header.line :]
+    columns = [
+        _column([row[index] for row in body], fold(name) in text, options.decimal or ".")
+        for index, name in enumerate(header.cells)
+    ]
+    lines = np.arange(header.line + 1, len(grid) + 1)
+    return layout.trim(Contents(list(header.cells), columns, lines, notes + layout.title_notes(head, at)))
+
+
+def _sheet(book: CalamineWorkbook, wanted: str | None, source: str) -> tuple[Sequence[Any], list[str]]:
+    """The cells of the wanted sheet, or of the first visible one that has any."""
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    if wanted is not None:
+        known = [sheet.name for sheet in sheets]
+        names = NameIndex(known, source).named(wanted)
+        if not names:
+            raise InputError(f"{source} has no sheet {wanted!r}. {suggest(wanted, known)}")
+    for name in names:
+        sheet = book.get_sheet_by_name(name)
+        if sheet.end is not None:
+            check_cells(source, sheet.end[0] + 1, sheet.end[1] + 1)
+            note = f"Read the sheet {name!r}; --sheet chooses another of: {', '.join(names)}."
+            return sheet.to_python(skip_empty_area=False), [note] if len(names) > 1 else []
+    return [], []
+
+
+def _column(values: list[Any], as_text: bool, decimal: str) -> Cells:
+    if not as_text and all(type(value) in (float, int) or value == "" for value in values):
+        return np.array([np.nan if value == "" else value for value in values], dtype=float)
+    typed = [
+        to_text(value).replace(".", decimal) if type(value) is float else to_text(value) for value in values
+    ]
+    return text_column([pa.array(typed, pa.string())])
