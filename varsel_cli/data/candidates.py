@@ -102,7 +102,8 @@ def _filter(table: Table, spec: DataSpec, choice: RowChoice) -> None:
                 raise InputError(
                     f"{table.source}: no row has {value!r} in {name!r}, as `where` asks. {advice}"
                 )
-        choice.drop(~rows_where(table, name, wanted), f"{table.find(name)} is not {' or '.join(values)}")
+        reason = f"{table.find(name)} is not {' or '.join(values)}"
+        choice.drop(~rows_where(table, name, wanted), reason, "Widen `where`.")
 
 
 def _drop_without_roles(sources: Sources, roles: Roles, choice: RowChoice) -> None:
@@ -133,7 +134,8 @@ def _drop_incomplete(
     sources: Sources, terms: Sequence[Term], spec: DataSpec, step: Step | None, choice: RowChoice
 ) -> None:
     for lag in sorted({term.lag for term in terms} - {0}):
-        choice.drop(sources.earlier(lag) < 0, f"{spec.time} has no earlier row for a lag (steps of {step})")
+        reason = f"{spec.time} has no earlier row for a lag (steps of {step})"
+        choice.drop(sources.earlier(lag) < 0, reason, "Use fewer lags, or a table at even steps in time.")
     if spec.missing == "median":
         return
     complete = set()
@@ -141,9 +143,8 @@ def _drop_incomplete(
         if term.source not in complete:
             values = sources.values(term)
             gaps = values < 0 if term.kind == "category" else np.isnan(values)
-            choice.drop(
-                gaps, f"{term.source} is missing{' in an earlier row, for a lag' if term.lag else ''}"
-            )
+            reason = f"{term.source} is missing" + (" in an earlier row, for a lag" if term.lag else "")
+            choice.drop(gaps, reason, "`exclude` the columns with gaps, or set `missing: median`.")
             if not term.lag and not gaps.any():
                 complete.add(term.source)
 
@@ -152,8 +153,8 @@ def _target(sources: Sources, target: str, rows: np.ndarray | slice) -> np.ndarr
     y = sources.numbers(target)[rows].copy()
     if screening.is_constant(y):
         raise InputError(
-            f"{sources.table.source}: the target {target!r} is constant ({y[0]:g} in all {len(y):,} rows used), "
-            "so there is nothing to explain. Choose another target, or other rows."
+            f"{sources.table.source}: the target {target!r} is constant ({y[0]:g} in all {len(y):,} rows "
+            "used), so there is nothing to explain. Choose another target, or other rows."
         )
     return y
 

@@ -43,7 +43,51 @@ def is_number(cell: str) -> bool:
     return to_number(bare, ".") is not None or to_number(bare, ",") is not None
 
 
-def without_unit(cells: Sequence[str]) -> Sequence[str]:
+class UnreadableCell(Exception):
+    def __init__(self, index: int, problem: str) -> None:
+        self.index, self.problem = index, problem
+
+
+def read_numbers(
+    cells: Sequence[str], given: str | None, shown: str | None, point_is_usual: bool
+) -> list[float | None]:
+    """A column's cells, all under one decimal mark.
+
+    That is the mark `given`, or the only one that fits, or else the one `shown` elsewhere in the table.
+    """
+    cells = _without_unit(cells)
+    marks = given or (",." if shown == "," else ".,")
+    readings = {mark: [to_number(cell, mark) for cell in cells] for mark in marks}
+    mark = min(marks, key=lambda mark: readings[mark].count(None))
+    if None in readings[mark]:
+        advice = "Mend or empty the cell; if the column holds labels, list it under `categorical`."
+        raise UnreadableCell(readings[mark].index(None), f"is not a number. {advice}")
+    if not given and (doubtful := _doubtful(cells, readings, mark, bool(shown), point_is_usual)):
+        either = " or ".join(f"{reading[doubtful[0]]:g}" for reading in readings.values())
+        raise UnreadableCell(doubtful[0], f"may be {either}. Mend the cell, or give --decimal '.' or ','.")
+    return readings[mark]
+
+
+def _doubtful(
+    cells: Sequence[str],
+    readings: dict[str, list[float | None]],
+    mark: str,
+    settled: bool,
+    point_is_usual: bool,
+) -> list[int]:
+    """The cells such as 1.234 that nothing settles."""
+    other = "," if mark == "." else "."
+    pairs = enumerate(zip(readings[mark], readings[other], strict=True))
+    twofold = [index for index, (value, rival) in pairs if rival is not None and value != rival]
+    grouped = [index for index in twofold if other in cells[index]]
+    if not settled and None not in readings[other]:
+        return grouped if point_is_usual else twofold
+    # Among 0,126 and 2,5, a 1.234 is more likely a slip than a thousand, unless there is a 1.234,5 too.
+    with_decimals = [cell for cell in cells if mark in cell]
+    return grouped if with_decimals and not any(other in cell for cell in with_decimals) else []
+
+
+def _without_unit(cells: Sequence[str]) -> Sequence[str]:
     """Drop a currency or percent sign that every cell bears. Mixed units must not pass as numbers."""
     first = _UNIT.search(cells[0]) if cells else None
     if first and all(first[1] in cell for cell in cells):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from varsel_cli import limits
 from varsel_cli.errors import InputError
 
 # Numbers, dates, or text that is stripped and null where empty.
-Cells = np.ndarray | pd.DatetimeIndex | pa.ChunkedArray
+Cells: TypeAlias = np.ndarray | pd.DatetimeIndex | pa.ChunkedArray
 
 
 @dataclass

@@ -33,7 +33,8 @@ class Times:
     date_format: str | None = None
 
     def calendar(self, part: CalendarPart) -> np.ndarray:
-        return np.asarray(getattr(pd.DatetimeIndex(self.local), part), dtype=float)
+        field = "day_of_week" if part == "weekday" else part  # Monday is 0.
+        return np.asarray(getattr(pd.DatetimeIndex(self.local), field), dtype=float)
 
 
 def read_times(table: Table, column: str, rows: np.ndarray | None, likely_format: str | None = None) -> Times:
@@ -46,15 +47,16 @@ def read_times(table: Table, column: str, rows: np.ndarray | None, likely_format
     all_codes, labels = table.distinct(column)
     typed = np.array([*labels, ""], dtype=object)[all_codes[in_table]].tolist()
     filled = [cell for cell in typed if cell not in MISSING]
-    if table.options.date_format:
-        formats = [table.options.date_format]
-    elif table.is_numeric(column):
-        formats = [form for form, shape in _COMPACT.items() if filled and all(map(shape.fullmatch, filled))]
-        if not formats:
-            return Times(table.numbers(column, rows=rows))
-    else:
-        formats = _formats(filled)
-    return _parse(table, column, in_table, typed, formats or ["ISO8601"], likely_format)
+    if given := table.options.date_format:
+        return _parse(table, column, in_table, typed, [given], given)
+    formats = [likely_format] if likely_format else []
+    if not table.is_numeric(column):
+        formats += _formats(filled) or ["ISO8601"]
+    elif filled:
+        formats += [form for form, shape in _COMPACT.items() if all(map(shape.fullmatch, filled))]
+    if not formats:
+        return Times(table.numbers(column, rows=rows))
+    return _parse(table, column, in_table, typed, formats, likely_format)
 
 
 def holds_dates(table: Table, column: str) -> bool:
@@ -86,12 +88,18 @@ def _formats_of(cell: str) -> list[str]:
         except (ValueError, ArithmeticError):
             return []
     usual = [form for form in guesses if form and "%Y" in form and not re.match(r"%Y.?%d", form)]
-    return [form.replace("%Y", "%y") if shortened else form for form in usual] or list(_UNGUESSED)
+    if shortened and usual:
+        usual = [form.replace("%Y", "%y") for form in usual]
+        usual.append(re.sub(r"^%[dm](.)%[dm].%y", r"%y\1%m\1%d", usual[0]))
+    return usual or list(_UNGUESSED)
 
 
 def _to_dates(typed: list[str], form: str) -> pd.DatetimeIndex:
     if form == "ISO8601" and any(map(_QUARTER.fullmatch, typed[:20])):
         typed = [_QUARTER.sub(lambda found: f"{found[1]}-{3 * int(found[2]) - 2:02}", cell) for cell in typed]
+    if form.endswith((" %H:%M", " %H:%M:%S")):  # Spreadsheets leave out the time at midnight.
+        midnight = " 0:00:00" if form.endswith("%S") else " 0:00"
+        typed = [cell if ":" in cell else cell + midnight for cell in typed]
     try:
         return pd.to_datetime(typed, format=form, errors="coerce", utc=True)
     except (ValueError, re.error) as error:
@@ -114,11 +122,17 @@ def _parse(
         raise table.error_at(column, rows[unread[best].argmax()], problem)
     for other in formats:
         differs = filled & (readings[other] != readings[best])
-        if best != likely and differs.any() and not unread[other].any():
-            problem = f"may have the day or the month first. Give --date-format {best!r} or {other!r}."
+        if best != likely and differs.any() and not unread[other].any() and _is_rival(other, best, readings):
+            problem = f"can be read in two ways. Give --date-format {best!r} or {other!r}."
             raise table.error_at(column, rows[differs.argmax()], problem)
     local = readings[best]
     if any(map(_OFFSET.search, typed[:20])):
         clock = [_OFFSET.sub(r"\1", cell) for cell in typed]
         local = _in_utc(_to_dates(clock, re.sub(r" ?(%z|%Z|Z)$", "", best)))
     return Times(readings[best], local, best)
+
+
+def _is_rival(other: str, best: str, readings: dict[str, np.ndarray]) -> bool:
+    """Nearly any 29/04/20 could have its year first. That is in doubt only if it brings the dates closer."""
+    spans = {form: np.nanmax(readings[form]) - np.nanmin(readings[form]) for form in (other, best)}
+    return not other.startswith("%y") or spans[other] < spans[best]

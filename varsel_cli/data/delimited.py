@@ -14,7 +14,7 @@ import pyarrow.csv
 
 from varsel_cli.data import layout
 from varsel_cli.data.cells import MISSING, decimal_mark
-from varsel_cli.data.contents import Cells, Contents, check_cells, text_column
+from varsel_cli.data.contents import Cells, Contents, check_cells, is_filled, text_column
 from varsel_cli.data.layout import Row
 from varsel_cli.data.names import fold
 from varsel_cli.data.spec import ReadOptions
@@ -25,7 +25,11 @@ _BLOCK_BYTES = 2**20
 _SAMPLE_CELLS = 300
 _ARROW_ENCODINGS = ("utf-8", "utf-8-sig", "ascii", "cp1252", "iso8859-1")
 _ARROW_ATTEMPTS = 4
-_PLAIN_NUMBER = {mark: re.compile(rf" *[+-]?\d*[{mark}]?\d+([eE][+-]?\d+)? *", re.ASCII) for mark in ".,"}
+_NO_DECIMALS = "\x1f"  # A decimal mark that no number has, so that only whole numbers pass.
+_PLAIN_NUMBER = {
+    mark: re.compile(rf" *[+-]?(\d+([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)? *", re.ASCII)
+    for mark in (".", ",", _NO_DECIMALS)
+}
 
 
 @dataclass(frozen=True)
@@ -44,11 +48,14 @@ def read_delimited(path: Path, options: ReadOptions, text: Collection[str]) -> C
         first_lines = _first_lines(path, encoding)
         file = _File(path, encoding, options.separator or _separator(first_lines), line_count)
         head = layout.first_rows(_rows(first_lines, file.separator))
-        return _read(file, head, options.decimal, text)
+        contents = _read(file, head, options.decimal, text)
     except UnicodeError:
         raise _not_text(path, encoding) from None
     except csv.Error as error:
         raise InputError(f"{path.name}: {error}. Look there for a stray or unclosed quote.") from None
+    if encoding == "cp1252" and not options.encoding:
+        contents.notes.append("Read as Windows-1252. If names look wrong, give the file's --encoding.")
+    return contents
 
 
 def _scan(path: Path) -> tuple[int, bytes]:
@@ -116,20 +123,20 @@ def _rows(lines: Iterable[str], separator: str, strict: bool = False) -> Iterato
 
 
 def _separator(lines: list[str]) -> str:
-    """The one that splits most lines alike. `csv.Sniffer` is misled by titles and decimal commas."""
+    """The one that splits most rows alike. `csv.Sniffer` is misled by titles and decimal commas."""
+    present = [separator for separator in _SEPARATORS if any(separator in line for line in lines)]
+    shares = {separator: _even_share(lines, separator) for separator in present}
+    return max(shares, key=shares.__getitem__) if any(shares.values()) else ","
 
-    def even_rows(separator: str) -> int:
-        if not any(separator in line for line in lines):
-            return 0
-        try:
-            widths = Counter(len(row.cells) for row in _rows(lines, separator) if len(row.cells) > 1)
-        except csv.Error:
-            return 0
-        # The header counts too, though only the rows below it may end in a separator.
-        return max((count + widths[width - 1] for width, count in widths.items()), default=0)
 
-    counts = {separator: even_rows(separator) for separator in _SEPARATORS}
-    return max(counts, key=counts.__getitem__) if any(counts.values()) else ","
+def _even_share(lines: list[str], separator: str) -> float:
+    try:
+        rows = [row.cells for row in _rows(lines, separator) if row.cells]
+    except csv.Error:
+        return 0
+    widths = Counter(map(len, rows))
+    widths.update(len(cells) - 1 for cells in rows if not cells[-1])  # That may be a trailing separator.
+    return max((count / len(rows) for width, count in widths.items() if width > 1), default=0)
 
 
 def _read(file: _File, head: list[Row], decimal: str | None, text: Collection[str]) -> Contents:
@@ -140,7 +147,7 @@ def _read(file: _File, head: list[Row], decimal: str | None, text: Collection[st
     point_is_usual = file.separator == ","
     contents = None
     if sample and file.encoding in _ARROW_ENCODINGS:
-        mark = shown or ("." if point_is_usual else None)
+        mark = shown or ("." if point_is_usual else _NO_DECIMALS)
         contents = _read_regular(file, header, sample, mark, text)
     if contents is None:
         rows = _rows(_lines(file.path, file.encoding), file.separator, strict=True)
@@ -151,7 +158,7 @@ def _read(file: _File, head: list[Row], decimal: str | None, text: Collection[st
 
 
 def _read_regular(
-    file: _File, header: Row, sample: list[Row], decimal: str | None, text: Collection[str]
+    file: _File, header: Row, sample: list[Row], decimal: str, text: Collection[str]
 ) -> Contents | None:
     """The fast way, for files with one row a line and all rows of one width. None for any other."""
     width = len(sample[0].cells)
@@ -162,12 +169,12 @@ def _read_regular(
     numeric = [
         index
         for index, cells in enumerate(zip(*(row.cells for row in sample[:20]), strict=True))
-        if decimal and fold(headers[index]) not in text and _are_plain_numbers(cells, decimal)
+        if fold(headers[index]) not in text and _are_plain_numbers(cells, decimal)
     ]
     lines = np.arange(sample[0].line, file.line_count + 1)
     for _ in range(_ARROW_ATTEMPTS):
         try:
-            columns = _stream(file, lines, width, numeric, decimal or ".")
+            columns = _stream(file, lines, width, numeric, decimal)
         except pa.ArrowInvalid as error:
             # Text turned up among numbers. It is kept as typed, so that a message can quote it.
             failed = re.match(r"In CSV column #(\d+)", str(error))
@@ -175,18 +182,15 @@ def _read_regular(
                 return None
             numeric.remove(int(failed[1]))
         else:
-            spilled = columns is None or any(map(_has_cells, columns[len(header.cells) :]))
-            return None if columns is None or spilled else Contents(headers, columns, lines)
+            if columns is None or any(is_filled(column).any() for column in columns[len(header.cells) :]):
+                return None
+            return Contents(headers, columns, lines)
     return None
 
 
 def _are_plain_numbers(cells: Iterable[str], decimal: str) -> bool:
     filled = [cell for cell in cells if cell not in MISSING]
     return bool(filled) and all(map(_PLAIN_NUMBER[decimal].fullmatch, filled))
-
-
-def _has_cells(column: Cells) -> bool:
-    return not isinstance(column, pa.ChunkedArray) or column.null_count < len(column)
 
 
 def _stream(

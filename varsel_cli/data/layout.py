@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from statistics import median_low
+from string import digits
 from typing import NamedTuple
 
 import numpy as np
@@ -49,8 +50,11 @@ def find_header(head: Sequence[Row], source: str) -> int:
     data = (index for index, row in enumerate(head) if filled[index] >= usual and row.has_number)
     first = next(data, len(head))
     fullest = max(range(first), key=filled.__getitem__, default=0)
-    # Where only titles stand above it, that first row is a header with numbers in it, such as years.
-    return first if first < len(head) and 2 * filled[fullest] <= usual else fullest
+    if first == len(head) or 2 * filled[fullest] > usual:
+        return fullest
+    # Only titles stand above that first row, so it is a header with numbers in it, such as years.
+    all_numbers = all(map(is_number, head[first].cells))
+    return fullest if all_numbers and filled[fullest] > 1 else first
 
 
 def title_notes(head: Sequence[Row], header: int) -> list[str]:
@@ -92,17 +96,25 @@ def _fit_to_header(header: Row, rows: Iterable[Row], source: str, notes: list[st
         else:
             yield Row(row.line, [*row.cells[:width], *[""] * (width - len(row.cells))])
     if remark:
-        notes.append(f"The text below the table, from line {remark.line}, was skipped.")
+        notes.append(_skipped_below(remark.line))
+
+
+def _skipped_below(line: int) -> str:
+    return f"The text below the table, from line {line}, was skipped."
 
 
 def trim(contents: Contents) -> Contents:
-    """Leave out empty rows, and a last row of totals."""
+    """Leave out empty rows, footnotes, and a last row of totals."""
     used = np.zeros(len(contents.lines), dtype=bool)
     for column in contents.columns:
         used |= is_filled(column)
         if used.all():
             break
     rows = np.flatnonzero(used)
+    end = _end_before_footnotes(contents, rows)
+    if end < len(rows):
+        contents.notes.append(_skipped_below(contents.lines[rows[end]]))
+        rows = rows[:end]
     if len(rows) > 2 and _holds_totals(contents.columns, int(rows[-1])):
         contents.notes.append(f"Line {contents.lines[rows[-1]]} holds totals and was skipped.")
         rows = rows[:-1]
@@ -110,6 +122,26 @@ def trim(contents: Contents) -> Contents:
         contents.lines = contents.lines[rows]
         contents.columns = [_keep_rows(column, rows) for column in contents.columns]
     return contents
+
+
+def _end_before_footnotes(contents: Contents, rows: np.ndarray) -> int:
+    """Footnotes follow an empty line, and have words in one cell and nothing in the others."""
+    end = len(rows)
+    for index in range(len(rows) - 1, max(len(rows) - HEAD_ROWS, 0), -1):
+        if len(contents.columns) < 2 or not _is_remark(contents.columns, int(rows[index])):
+            break
+        if contents.lines[rows[index]] > contents.lines[rows[index - 1]] + 1:
+            end = index
+    return end
+
+
+def _is_remark(columns: Sequence[Cells], row: int) -> bool:
+    filled = list(islice((column for column in columns if is_filled(column[row : row + 1])[0]), 2))
+    return (
+        len(filled) == 1
+        and isinstance(filled[0], pa.ChunkedArray)
+        and filled[0][row].as_py()[0] not in digits
+    )
 
 
 def _keep_rows(column: Cells, rows: np.ndarray) -> Cells:

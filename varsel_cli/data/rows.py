@@ -23,11 +23,13 @@ class RowChoice:
         self._source = table.source
         self._lines = table.lines
         self._dropped: dict[str, list[np.ndarray]] = {}
+        self._mends: dict[str, str] = {}
         self.kept = np.ones(len(table), dtype=bool)
 
-    def drop(self, unusable: np.ndarray, reason: str) -> None:
+    def drop(self, unusable: np.ndarray, reason: str, mend: str = "Add rows.") -> None:
         if unusable.any() and (lost := unusable & self.kept).any():
             self._dropped.setdefault(reason, []).append(self._lines[lost])
+            self._mends[reason] = mend
             self.kept &= ~lost
             if np.count_nonzero(self.kept) < _FEWEST_ROWS:
                 raise self._too_few()
@@ -63,7 +65,4 @@ class RowChoice:
         if not largest:
             return InputError(f"{problem} Add rows.")
         losses = "; ".join(f"{len(rows.lines):,} where {rows.reason}" for rows in largest)
-        return InputError(
-            f"{problem} Left out: {losses}. Use fewer lags, `exclude` columns with gaps, "
-            "or set `missing: median`."
-        )
+        return InputError(f"{problem} Left out: {losses}. {self._mends[largest[0].reason]}")

@@ -22,7 +22,7 @@ _COUNTER_NAME = re.compile(
 
 def fault_of_numbers(name: str, values: np.ndarray, y: np.ndarray) -> str | None:
     empty = np.isnan(values)
-    if gaps := np.count_nonzero(empty):
+    if gaps := int(np.count_nonzero(empty)):
         if 2 * gaps > len(values):
             return _mostly_empty(gaps, len(values))
         values, y = values[~empty], y[~empty]

@@ -18,6 +18,7 @@ from varsel_cli.data.names import NameIndex, fold, tidy
 from varsel_cli.data.spec import DataSpec, ReadOptions
 from varsel_cli.errors import InputError, suggest
 
+_PARQUET_SIGNATURE = b"PAR1\x15"  # With the first byte of a page, since PAR1 may also name a column.
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SAMPLE_CELLS = 200
 _DEFAULTS = ReadOptions()
@@ -125,25 +126,14 @@ class Table:
                 pass  # Not all are plain numbers: each distinct cell is read below.
         distinct = pc.unique(text).drop_null()
         codes = pc.index_in(text, distinct).fill_null(-1).to_numpy()
-        typed = cells.without_unit(distinct.to_pylist())
-
-        def error(code: int, problem: str) -> InputError:
-            return self.error_at(column, rows[int((codes == code).argmax())], problem)
-
-        marks = self.options.decimal or (",." if self._decimal == "," else ".,")
-        readings = [[cells.to_number(cell, mark) for cell in typed] for mark in marks]
-        best = min(readings, key=lambda reading: reading.count(None))
-        if None in best:
-            raise error(
-                best.index(None),
-                "is not a number. Mend or empty the cell; if the column holds labels, "
-                "list it under `categorical`.",
+        typed = distinct.to_pylist()
+        try:
+            values = cells.read_numbers(
+                typed, self.options.decimal, self._decimal, self._contents.point_is_usual
             )
-        if self._decimal is None and None not in readings[0] + readings[1]:
-            for code, (point, comma) in enumerate(zip(*readings, strict=True)):
-                if point != comma and not (self._contents.point_is_usual and "." in typed[code]):
-                    raise error(code, f"may be {point:g} or {comma:g}. Give --decimal . or --decimal ,")
-        return np.array([*best, np.nan], dtype=float)[codes]
+        except cells.UnreadableCell as error:
+            raise self.error_at(column, rows[int((codes == error.index).argmax())], error.problem) from None
+        return np.array([*values, np.nan], dtype=float)[codes]
 
     @cached_property
     def _decimal(self) -> str | None:
@@ -199,10 +189,10 @@ def _read_file(path: Path, options: ReadOptions, text: set[str]) -> Table:
         if not path.is_file():
             raise _not_a_file(path)
         with path.open("rb") as stream:
-            signature = stream.read(4)
-        if signature == b"PAR1" and path.suffix.lower() != ".csv":
+            signature = stream.read(5)
+        if signature.startswith(_PARQUET_SIGNATURE):
             return Table(read_parquet(path), path.name, options, "row")
-        if signature in _WORKBOOK_SIGNATURES:
+        if signature.startswith(_WORKBOOK_SIGNATURES):
             from varsel_cli.data.spreadsheet import read_spreadsheet
 
             return Table(read_spreadsheet(path, options, text), path.name, options)

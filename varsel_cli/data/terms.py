@@ -59,7 +59,8 @@ class Sources:
         if column in self._parsed:
             return self._parsed[column]
         values = self.table.numbers(column, rows=self.rows)
-        if not isinstance(self.table.stored(column), np.ndarray):
+        stored = self.table.stored(column)
+        if values is stored or not isinstance(stored, np.ndarray):
             self._parsed[column] = values  # Keeping the others too would hold a second copy of the table.
         return values
 
