@@ -1,0 +1,100 @@
+"""Describe each algorithm's runs on one dataset."""
+
+import json
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from varsel_cli.analysis.ranking import Ranking
+from varsel_cli.analysis.settings import CONFIDENCE
+from varsel_cli.analysis.study import Study
+from varsel_cli.analysis.ties import dense_ranks
+
+ALL_VARIABLES = "(all variables)"
+RESAMPLES = 9999
+_OF_BEST_RUN = ["algorithm", "n_variables", "best_iteration", "fitness", "rmse", "r", "seconds"]
+
+
+def fitness_table(study: Study, p_value: float) -> pd.DataFrame:
+    """Table 2."""
+    rows = [
+        (label, values.max(), values.min(), values.mean(), np.median(values), _deviation(values), p_value)
+        for label, values in study.by_algorithm(study.column("fitness")).items()
+    ]
+    return pd.DataFrame(rows, columns=["algorithm", "max", "min", "mean", "median", "std", "p_value"])
+
+
+def _deviation(values: np.ndarray) -> float:
+    # Shifted, so that equal values give exactly 0.
+    return float(np.std(values - values[0], ddof=1)) if len(values) > 1 else np.nan
+
+
+def best_run_table(study: Study, merit: np.ndarray) -> pd.DataFrame:
+    """Table 4: the fit on all variables, then the first of each algorithm's best runs."""
+    best = [runs[dense_ranks(merit[runs]).argmax()] for runs in study.members.values()]
+    rows = study.runs.iloc[best][_OF_BEST_RUN].to_dict("records")
+    if manifest := study.manifest:
+        full_fit = {"algorithm": ALL_VARIABLES, **manifest.all_variables.model_dump()}
+        if validation := manifest.validation:
+            full_fit["heldout_rmse"] = validation.all_variables_rmse
+            rows = [{**row, "heldout_rmse": validation.heldout_rmse.get(row["algorithm"])} for row in rows]
+        rows.insert(0, full_fit)
+    table = pd.DataFrame(rows, columns=[*_OF_BEST_RUN, "heldout_rmse"])
+    return table.astype(dict.fromkeys(table.columns[1:], float))
+
+
+def standing_table(study: Study, fitness: np.ndarray, ranking: Ranking) -> pd.DataFrame:
+    """The algorithms, best first, with their medians and letter groups."""
+    samples = study.by_algorithm(fitness)
+    return pd.DataFrame(
+        {
+            "algorithm": label,
+            "runs": len(samples[label]),
+            "median": np.median(samples[label]),
+            **dict(zip(["median_low", "median_high"], median_interval(samples[label]), strict=True)),
+            "mean_rank": ranking.mean_ranks[label],
+            "group": ranking.letters[label] if ranking.tested else None,
+        }
+        for label in ranking.order
+    )
+
+
+def median_interval(values: np.ndarray) -> tuple[float, float]:
+    """The percentile bootstrap interval of the median, with a fixed seed.
+
+    A resample's median depends only on its middle two draws. Those are order statistics of uniform numbers,
+    which follow beta laws, so a resample costs the same however many runs there are.
+    """
+    count, ordered = len(values), np.sort(values)
+    if count < 2:
+        return np.nan, np.nan
+    rng, middle = np.random.default_rng(0), (count + 1) // 2
+    lower = rng.beta(middle, count - middle + 1, RESAMPLES)
+    upper = lower if count % 2 else lower + (1 - lower) * rng.beta(1, count - middle, RESAMPLES)
+    medians = ordered.take((np.array([lower, upper]) * count).astype(int), mode="clip").mean(axis=0)
+    tail = (1 - CONFIDENCE) / 2
+    low, high = np.quantile(medians, [tail, 1 - tail], method="inverted_cdf")
+    return low, high
+
+
+def spending_table(study: Study) -> pd.DataFrame:
+    """What the median run of each algorithm spent."""
+    by_algorithm = study.runs.groupby("algorithm", sort=False)
+    return by_algorithm[["evaluations", "iterations", "seconds"]].median().reset_index()
+
+
+def choice_shares(study: Study) -> pd.DataFrame:
+    """The share of each algorithm's runs (columns) that chose each variable (rows), most chosen first."""
+    if "variables" not in study.runs:
+        return pd.DataFrame()
+    subsets = study.by_algorithm(study.runs["variables"].to_numpy())
+    shares = pd.DataFrame({label: _choices(texts) / len(texts) for label, texts in subsets.items()}).fillna(0)
+    return shares.iloc[np.argsort(-shares.mean(axis=1).to_numpy(), kind="stable")]
+
+
+def _choices(subsets: np.ndarray) -> pd.Series:
+    counts: Counter[str] = Counter()
+    for subset in subsets:
+        counts.update(json.loads(subset))
+    return pd.Series(counts, dtype=float)
