@@ -1,0 +1,85 @@
+"""How the columns of each table are headed and rounded."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+
+from varsel_cli.analysis.settings import CONFIDENCE
+from varsel_cli.analysis.wording import count, number, percent, probability
+
+
+@dataclass(frozen=True)
+class Column:
+    """A shown column, made by `show` from the frame's `fields`."""
+
+    heading: str
+    fields: tuple[str, ...]
+    show: Callable[..., str]
+
+    def is_known(self, frame: pd.DataFrame) -> bool:
+        return self.fields[0] in frame and frame[self.fields[0]].notna().any()
+
+    def cells(self, frame: pd.DataFrame) -> list[str]:
+        return [self.show(*values) for values in frame[list(self.fields)].itertuples(index=False)]
+
+
+def _plain(heading: str, field: str, show: Callable[..., str] = number) -> Column:
+    return Column(heading, (field,), show)
+
+
+def _interval(field: str, show: Callable[[float], str]) -> Column:
+    def both_ends(low: float, high: float) -> str:
+        return "-" if pd.isna(low) else f"{show(low)} to {show(high)}"
+
+    return Column(f"{CONFIDENCE:.0%} interval", (f"{field}_low", f"{field}_high"), both_ends)
+
+
+_three, _four, _five = (partial(number, digits=digits) for digits in (3, 4, 5))
+_ALGORITHM = _plain("Algorithm", "algorithm", str)
+_MEDIAN = _plain("Median", "median")
+_PLACE = [_plain("Mean rank", "mean_rank", "{:.2f}".format), _plain("Group", "group", str)]
+
+FITNESS = [
+    _ALGORITHM,
+    _plain("Max", "max"),
+    _plain("Min", "min"),
+    _plain("Mean", "mean"),
+    _MEDIAN,
+    _plain("Std", "std", _four),
+]
+PAIRS = [
+    Column("Pair (a / b)", ("a", "b"), "{} / {}".format),
+    _plain("Raw p", "p_raw", probability),
+    _plain("Adjusted p", "p_adjusted", probability),
+    _plain("Similar", "similar", lambda similar: "yes" if similar else "no"),
+    _plain("A12", "a12", "{:.3f}".format),
+]
+BEST_RUN = [
+    _ALGORITHM,
+    _plain("Vars", "n_variables", count),
+    _plain("Iter.", "best_iteration", count),
+    _plain("Fitness", "fitness"),
+    _plain("RMSE", "rmse", _five),
+    _plain("R", "r", _four),
+    _plain("Seconds", "seconds", _three),
+    _plain("Held-out", "heldout_rmse", _five),
+]
+STANDING = [_ALGORITHM, _plain("Runs", "runs", count), _MEDIAN, _interval("median", number), *_PLACE]
+SUCCESS = [
+    _ALGORITHM,
+    _plain("Best gap", "best_gap", _three),
+    _plain("Median gap", "median_gap", _three),
+    _plain("Gap %", "median_gap_percent", _three),
+    _plain("Success", "success_rate", percent),
+    _interval("success", percent),
+    _plain("Expected evals", "expected_evaluations", count),
+]
+SPENDING = [
+    _ALGORITHM,
+    _plain("Evaluations", "evaluations", count),
+    _plain("Iterations", "iterations", count),
+    _plain("Seconds", "seconds", _three),
+]
+MEAN_RANKS = [_ALGORITHM, *_PLACE]
