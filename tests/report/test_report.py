@@ -1,0 +1,173 @@
+import base64
+import csv
+import math
+import re
+import shutil
+import subprocess
+import sys
+from html.parser import HTMLParser
+
+import matplotlib
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from matplotlib.colors import to_rgb
+from matplotlib.image import imread
+
+from tests.report.stored import HOSTILE, climbs, validation, write_study
+from varsel_cli import InputError, stats
+from varsel_cli.files import unguard
+from varsel_cli.report import latex
+from varsel_cli.report.canvas import add_legend, pens_for, render
+from varsel_cli.report.table import COLUMN_GAP, LABEL_WIDTH, Block
+
+NAME = "../<script>$x_%"
+NOTE = "A stand-in for <private> data."
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.texts, self.links = set(), [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in {"src", "href"}]
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    results = tmp_path_factory.mktemp("results")
+    write_study(results / "a", climbs(HOSTILE), NAME, NOTE, validation=validation(NA=25))
+    write_study(results / "b", climbs(HOSTILE[:3]))
+    # A user's own settings must not reach the figures.
+    with matplotlib.rc_context({"text.usetex": True}):
+        stats(results, out=results / "report")
+    return results / "report"
+
+
+def runs(**datasets):
+    rows = [(name, "AB"[run % 2], value) for name in datasets for run, value in enumerate(datasets[name])]
+    return pd.DataFrame(rows, columns=["dataset", "algorithm", "fitness"])
+
+
+def test_the_page_is_self_contained_and_labels_stay_text(report):
+    page = Page((report / "report.html").read_text(encoding="utf-8"))
+    assert {*HOSTILE, NAME, NOTE} <= set(page.texts)
+    assert page.tags.isdisjoint({"b", "i", "script", "private", "link"})
+    images = [link.removeprefix("data:image/png;base64,") for link in page.links if not link.startswith("#")]
+    assert set(map(base64.b64decode, images)) == {path.read_bytes() for path in report.glob("figures/*.png")}
+    assert "numba 0.61.0" in "".join(page.texts)
+
+
+def test_figures_stay_in_their_folder(report):
+    kinds = ["boxplot", "convergence", "targets", "variables", "estimates"]
+    names = ["critical_difference", *(f"{kind}-{slug}" for kind in kinds for slug in ["script-x_", "b"])]
+    expected = {f"{name}.{suffix}" for name in names for suffix in ["png", "pdf"]}
+    assert {path.name for path in (report / "figures").iterdir()} == expected
+    assert {path.name for path in report.parent.iterdir()} == {"a", "b", "report"}
+
+
+def test_each_algorithm_is_drawn_in_its_colour(report):
+    for kind in ["convergence", "targets"]:
+        pixels = imread(report / "figures" / f"{kind}-b.png")[..., :3]
+        plot = pixels[:, : pixels.shape[1] * 3 // 4]
+        drawn = [
+            (abs(plot - to_rgb(pen["color"])) < 0.003).all(axis=2).any()
+            for pen in pens_for(HOSTILE[:4]).values()
+        ]
+        assert drawn == [True, True, True, False]
+
+
+def test_legends_keep_every_label():
+    figures = []
+    render(
+        lambda figure: (
+            figure.subplots(),
+            add_legend(figure, HOSTILE, pens_for(HOSTILE)),
+            figures.append(figure),
+        )
+    )
+    assert [text.get_text() for text in figures[0].legends[0].get_texts()] == HOSTILE
+
+
+def test_spreadsheets_get_full_precision_and_no_formula(report):
+    for path in report.glob("*.csv"):
+        with path.open(encoding="utf-8", newline="") as file:
+            assert not any(cell.startswith("=") for row in csv.reader(file) for cell in row)
+    table = pd.read_csv(report / "table2.csv", keep_default_na=False, converters={"mean": float})
+    assert table["algorithm"].map(unguard).tolist()[: len(HOSTILE)] == HOSTILE
+    assert table["mean"].tolist() == stats(report.parent).table2["mean"].tolist()
+
+
+def test_markdown_renders_labels_as_text(report):
+    html = MarkdownIt().enable("table").render((report / "table4.md").read_text(encoding="utf-8"))
+    assert {*HOSTILE, f"Note: {NOTE}"} <= set(Page(html).texts)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_latex_compiles(report, tmp_path):
+    alphabets = "\n".join(latex.escape(chr(code)) for code in [*range(0x400), *range(0x2010, 0x2030), 0x20AC])
+    for path in report.glob("*.tex"):
+        text = path.read_text(encoding="utf-8").replace(r"\end{document}", alphabets + r"\end{document}")
+        (tmp_path / path.name).write_text(text, encoding="utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-draftmode", "tables.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
+    assert done.returncode == 0, done.stdout[-1000:]
+
+
+@given(st.text())
+def test_latex_has_no_bare_special_character(text):
+    assert not re.search(
+        r"[\\{}$&#^_%~\[*\n]",
+        re.sub(r"\$(\\\w+|-)\$|\\\w+\{\}|\\\W|\\_|\{[\[\]*]?\}", "", latex.escape(text)),
+    )
+
+
+@given(st.lists(st.integers(1, 40), min_size=2, max_size=20))
+def test_a_split_block_fits_and_loses_nothing(widths):
+    block = Block("", [""] * len(widths), [["x" * width for width in widths]])
+    parts = block.split(80)
+    assert [cell for part in parts for cell in part.rows[0][1:]] == block.rows[0][1:]
+    for first, *others in (part.widths() for part in parts):
+        assert min(first, LABEL_WIDTH) + sum(others) + COLUMN_GAP * len(others) <= 80
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
+@pytest.mark.parametrize(
+    "values",
+    [[-math.inf] * 4, [0.0] * 4, [0.3, 0.1 + 0.2] * 2, [-math.inf, 1, -math.inf, -sys.float_info.max]],
+)
+def test_awkward_values_are_drawn(tmp_path, values):
+    stats(runs(d=values), out=tmp_path)
+    assert imread(tmp_path / "figures" / "boxplot-d.png").std() > 0
+
+
+def test_a_new_report_removes_only_its_own_stale_files(tmp_path):
+    stats(runs(X=range(4), x=range(4)), out=tmp_path)
+    assert {path.stem for path in tmp_path.glob("figures/box*")} == {"boxplot-x", "boxplot-x-2"}
+    (tmp_path / "figures" / "boxplot-mine.png").write_text("mine")
+    stats(runs(x=range(4)), out=tmp_path, figures=False)
+    assert [path.name for path in (tmp_path / "figures").iterdir()] == ["boxplot-mine.png"]
+    assert not list(tmp_path.glob("friedman*"))
+
+
+def test_a_file_of_the_users_is_never_replaced(tmp_path):
+    (tmp_path / "table2.csv").write_text("mine")
+    with pytest.raises(InputError, match=r"table2\.csv is not from an earlier report"):
+        stats(runs(x=range(4)), out=tmp_path, figures=False)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_an_edited_inventory_cannot_reach_outside(tmp_path):
+    (tmp_path / "report").mkdir()
+    (tmp_path / "report" / ".varsel-files").write_text("../mine.csv\n")
+    (tmp_path / "mine.csv").write_text("mine")
+    stats(runs(x=range(4)), out=tmp_path / "report", figures=False)
+    assert (tmp_path / "mine.csv").exists()
