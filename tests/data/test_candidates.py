@@ -73,6 +73,14 @@ def test_dates_are_no_category(dates):
     assert "dates" in build(frame(when=dates)).left_out_columns[0].reason
 
 
+def test_a_straight_line_on_a_counter_is_no_copy():
+    assert build(frame(x=COUNT, y=2 * COUNT + 1)).variables == ["x"]
+
+
+def test_durations_are_seconds():
+    assert_array_equal(column(build(frame(wait=pd.to_timedelta(COUNT, unit="min"))), "wait"), 60 * COUNT)
+
+
 def test_categories():
     found = build(frame(region=[" West.", *REGION[1:-1], "n/a"], size=[10, 9] * 12), categorical="size")
     assert found.columns == ["x", "region=north", "region=west", "size=10"]

@@ -13,6 +13,7 @@ from numpy.testing import assert_array_equal
 from pydantic import ValidationError
 
 from varsel_cli import limits
+from varsel_cli.data import delimited, layout
 from varsel_cli.data.spec import DataSpec, ReadOptions
 from varsel_cli.data.table import read_table
 from varsel_cli.errors import InputError
@@ -122,7 +123,9 @@ def test_messages(read, content, message):
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
-def test_surprises_far_down_a_long_file(read, end):
+def test_surprises_far_down_a_long_file(read, end, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 10_000)  # So that the file is read in many parts.
+    monkeypatch.delattr(layout, "gather")  # One odd cell must not cost a large file the fast way.
     lines = ["x,y,z", *(f"{row}.5,{row},a" for row in range(120_000)), "", "oops,7,é"]
     table = read(end.join(lines).encode("cp1252"))
     assert table.numbers("y").tolist() == [*range(120_000), 7]

@@ -56,9 +56,11 @@ def _cells(series: pd.Series) -> Cells:
     if series.dtype.kind in "fiub":
         plain = isinstance(series.dtype, np.dtype)
         return series.to_numpy() if plain else series.to_numpy(dtype=float, na_value=np.nan)
+    if series.dtype.kind == "m":
+        return pd.TimedeltaIndex(series).total_seconds().to_numpy()
     if isinstance(series.dtype, pd.PeriodDtype):
         return pd.PeriodIndex(series).to_timestamp()
     if pd.api.types.is_datetime64_any_dtype(series.dtype):
         return pd.DatetimeIndex(series)
     values = series.astype(object).where(series.notna(), None)
-    return text_column([pa.array([to_text(value) for value in values], pa.string())])
+    return text_column([pa.array([to_text(value).encode(errors="replace") for value in values], pa.string())])

@@ -77,6 +77,8 @@ def _is_copy(values: np.ndarray, y: np.ndarray) -> bool:
         # A sample clears nearly every column. It says nothing (NaN) where it is constant.
         if _line(values[::stride], y[::stride])[0] < 0.99:
             return False
+        if np.ptp(np.diff(np.sort(values))) < 1e-9 * np.ptp(values):
+            return np.array_equal(values, y)  # Even steps were set, not measured: y follows from them.
         explained, slope, residuals = _line(values, y)
         rounding = _resolution(y) + abs(slope) * _resolution(values)
         return bool(explained > 0.999 and np.abs(residuals).max() <= 0.75 * rounding)

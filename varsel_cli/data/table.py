@@ -177,7 +177,7 @@ def read_table(
     if isinstance(source, pd.DataFrame):
         table = Table(read_frame(source, as_typed), "the table", options, "row")
     else:
-        table = _read_file(Path(source).expanduser(), options, as_typed)
+        table = _read_file(Path(source), options, as_typed)
     if not len(table) or not table.headers:
         raise InputError(f"{table.source} has no rows of data. They belong below one row of column names.")
     return table
