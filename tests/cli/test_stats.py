@@ -61,6 +61,12 @@ def test_someone_elses_table(tmp_path, suffix):
     assert pd.read_csv(tmp_path / "out" / "table2.csv")["median"].tolist() == [1.5, 2.5]
 
 
+def test_labels_that_differ_only_in_case_get_a_warning():
+    result = stats(pd.DataFrame({"algorithm": ["SA", "sa", "DC"], "fitness": 1.0}))
+    assert result.algorithms == ["SA", "sa", "DC"]
+    assert "'SA' and 'sa' are kept apart" in result.warnings[0]
+
+
 def test_one_value_a_cell_gives_friedman(tmp_path):
     (tmp_path / "wide.csv").write_text("dataset,A,B,C\n" + "".join(f"d{i},1,2,3\n" for i in range(20)))
     done = varsel("stats", tmp_path / "wide.csv")

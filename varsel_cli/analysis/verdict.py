@@ -12,6 +12,8 @@ from varsel_cli.analysis.wording import count, counted, listing, number, p_equal
 # Below these, the chi-squared law is only a rough guide to p.
 FEW_RUNS = 5
 FEW_DATASETS = 10
+# A smaller ratio of evaluations is not worth a sentence.
+UNEQUAL_BUDGETS = 1.05
 
 
 def on_dataset(result: DatasetResult) -> list[str]:
@@ -73,7 +75,7 @@ def _on_reference(result: DatasetResult) -> Iterator[str]:
 
 def _on_budgets(result: DatasetResult) -> Iterator[str]:
     evaluations = result.spending.set_index("algorithm")["evaluations"]
-    if evaluations.max() > evaluations.min():
+    if evaluations.max() > UNEQUAL_BUDGETS * evaluations.min():
         yield (
             f"Budgets were unequal: the median run took from {count(evaluations.min())} evaluations "
             f"({evaluations.idxmin()}) to {count(evaluations.max())} ({evaluations.idxmax()})."

@@ -1,5 +1,6 @@
 """Load studies from anyone's table of runs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from varsel_cli.analysis.study import MEASURES, Study
 from varsel_cli.analysis.wording import counted, listing
+from varsel_cli.data.names import fold
 from varsel_cli.data.spec import ReadOptions
 from varsel_cli.data.table import Table, read_table
 from varsel_cli.errors import InputError, suggest
@@ -42,6 +44,7 @@ def load_table(
         runs = _from_long(table, columns, warnings)
     runs = _with_fitness(table, runs.assign(dataset=datasets[runs.index]), warnings)
     _check_algorithms(table, runs)
+    warnings += [*_on_lookalikes(table, runs["algorithm"]), *_on_lookalikes(table, runs["dataset"])]
     runs = runs.reindex(columns=["dataset", "algorithm", "fitness", *MEASURES])
     studies = [Study(name, part.reset_index(drop=True)) for name, part in runs.groupby("dataset", sort=False)]
     return studies, warnings
@@ -107,3 +110,10 @@ def _check_algorithms(table: Table, runs: pd.DataFrame) -> None:
             f"{table.source} names {found:,} algorithms, and at most {MOST_ALGORITHMS} can be compared. "
             "Check --algorithm-column: all runs of one algorithm need the same label."
         )
+
+
+def _on_lookalikes(table: Table, labels: pd.Series) -> Iterator[str]:
+    first_spellings: dict[str, str] = {}
+    for label in labels.unique():
+        if (first := first_spellings.setdefault(fold(label), label)) != label:
+            yield f"{table.source}: {first!r} and {label!r} are kept apart. To join them, spell them alike."

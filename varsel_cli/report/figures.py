@@ -20,7 +20,7 @@ _CAPTIONS = {
     "convergence": "The best fitness so far, as a gap: lower is better. A line is the median run and a band "
     "spans the quartiles. A run that has ended keeps its result.",
     "targets": "The share of runs that reached each target. Higher and further left is better.",
-    "variables": f"How often each variable was chosen. Up to {MOST_VARIABLES} are drawn; variables.csv has all.",
+    "variables": f"How often each variable was chosen (the top {MOST_VARIABLES}; variables.csv has all).",
     "estimates": "Estimated against observed, in-sample, for each algorithm's best run.",
     "critical_difference": "Rank 1 is best. A bar joins algorithms that were not shown to differ.",
 }

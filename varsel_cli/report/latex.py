@@ -44,7 +44,7 @@ def to_latex(table: Table) -> str:
 def document(tables: Iterable[Table]) -> str:
     """A whole document that shows the tables' own files."""
     inputs = "".join(f"\\input{{{table.name}}}\n" for table in tables)
-    return f"{PREAMBLE}\\begin{{document}}\n{inputs}\\end{{document}}\n"
+    return f"{PREAMBLE}\\begin{{document}}\n\\small\n{inputs}\\end{{document}}\n"
 
 
 def _longtable(table: Table, block: Block, legend: str) -> str:

@@ -7,7 +7,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from varsel_cli.analysis.comparison import Comparison
-from varsel_cli.report.table import Block, printable
+from varsel_cli.report.table import COLUMN_GAP, Block, printable
 from varsel_cli.report.tables import main_tables
 
 
@@ -49,8 +49,10 @@ def _say(console: Console, text: str, style: str = "", indent: str = "") -> None
 def _grid(block: Block, width: int) -> Grid:
     first, *others = block.widths()
     room = block.label_room(width)
-    grid = Grid(box=None, pad_edge=False)
-    for place, (heading, needed) in enumerate(zip(block.header, [min(first, room), *others], strict=True)):
+    # The gaps are part of the widths, since versions of rich count padding differently.
+    grid = Grid(box=None, padding=0)
+    widths = [min(first, room), *(needed + COLUMN_GAP for needed in others)]
+    for place, (heading, needed) in enumerate(zip(block.header, widths, strict=True)):
         grid.add_column(
             Text(printable(heading)),
             justify="right" if place else "left",
