@@ -56,6 +56,11 @@ def test_equal_budgets_can_reverse_the_order(tmp_path):
     ]
 
 
+def test_the_verdict_names_an_algorithm_with_no_result_within_the_budget(tmp_path):
+    result = stats(write_study(tmp_path, {"early": [[(1, -2.0)]] * 2, "late": [[(900, -1.0)]] * 2}))
+    assert "The median run of late had recorded no result by then." in verdict(result)
+
+
 def test_convergence_agrees_with_replaying_each_run(tmp_path):
     histories = climbs("AB", repetitions=7)
     for label, curve in stats(write_study(tmp_path, histories)).datasets[0].convergence.items():
@@ -108,11 +113,13 @@ def test_an_unfinished_study_lends_no_proof(tmp_path):
         stats(tmp_path / "b")
 
 
-def test_a_copied_study_is_told_apart_but_not_independent(tmp_path):
+def test_a_copied_study_is_told_apart_but_counted_once(tmp_path):
     shutil.copytree(write_study(tmp_path / "a", HISTORIES), tmp_path / "copy")
+    write_study(tmp_path / "other", HISTORIES)
     result = stats(tmp_path)
-    assert result.across.datasets == ["a", "copy"]
-    assert "a and copy share data" in result.verdict[-1].sentences[-1]
+    assert result.table2["dataset"].unique().tolist() == ["a", "copy", "other"]
+    assert result.across.datasets == ["a", "other"]
+    assert "copy has the same data as a" in result.verdict[-1].sentences[-1]
 
 
 def test_a_newer_format_is_refused(tmp_path):

@@ -90,11 +90,19 @@ def _equal_budget_rows(result: DatasetResult) -> pd.DataFrame:
 
 
 def compare(studies: Sequence[Study], settings: Settings, warnings: Sequence[str] = ()) -> Comparison:
+    repeats = _repeated_data(studies)
     # Infinite fitness is valid, and leaves such figures as the deviation undefined.
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
         results = [analyse_dataset(study, settings) for study in studies]
-        across = compare_across(settings.sign * medians(results), settings.level)
-    return Comparison(settings, results, across, _findings(results, across), list(warnings))
+        across = compare_across(settings.sign * medians(results).drop(list(repeats)), settings.level)
+    return Comparison(settings, results, across, _findings(results, across, repeats), list(warnings))
+
+
+def _repeated_data(studies: Sequence[Study]) -> dict[str, str]:
+    """Each study on the same data as an earlier one, with that one. Friedman needs independent datasets."""
+    hashes = {study.name: study.manifest.data.hash for study in studies if study.manifest}
+    first = {digest: name for name, digest in reversed(hashes.items())}
+    return {name: first[digest] for name, digest in hashes.items() if first[digest] != name}
 
 
 def medians(results: Sequence[DatasetResult]) -> pd.DataFrame:
@@ -103,12 +111,14 @@ def medians(results: Sequence[DatasetResult]) -> pd.DataFrame:
     return pd.DataFrame(rows, index=[result.name for result in results])
 
 
-def _findings(results: Sequence[DatasetResult], across: AcrossDatasets | None) -> list[Finding]:
+def _findings(
+    results: Sequence[DatasetResult], across: AcrossDatasets | None, repeats: dict[str, str]
+) -> list[Finding]:
     findings = [
         Finding(result.name, verdict.on_dataset(result), result.study.note)
         for result in results
         if not result.bare or result.study.note or len(results) == 1
     ]
     if len(results) > 1:
-        findings.append(Finding(ACROSS, verdict.across_datasets(across, [r.study for r in results])))
+        findings.append(Finding(ACROSS, verdict.across_datasets(across, repeats)))
     return findings

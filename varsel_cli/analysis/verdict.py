@@ -1,10 +1,12 @@
 """What the results show, in plain sentences that claim no more than the tests do."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Iterator
 
 from varsel_cli.analysis.dataset import DatasetResult
 from varsel_cli.analysis.friedman import AcrossDatasets
+from varsel_cli.analysis.progress import EqualBudget
 from varsel_cli.analysis.ranking import Ranking
 from varsel_cli.analysis.study import Study
 from varsel_cli.analysis.wording import count, counted, listing, number, p_equals, spent
@@ -83,10 +85,16 @@ def _on_budgets(result: DatasetResult) -> Iterator[str]:
     budgets_by_finding = defaultdict(list)
     for equal in result.equal_budgets:
         if equal.ranking.tested:
-            finding = _on_leader(equal.ranking) if equal.ranking.significant else "No difference was shown."
-            budgets_by_finding[finding].append(spent(equal.budget, equal.unit))
+            budgets_by_finding[_on_equal_budget(equal)].append(spent(equal.budget, equal.unit))
     for finding, budgets in budgets_by_finding.items():
         yield f"With {' or '.join(budgets)} each: {finding}"
+
+
+def _on_equal_budget(equal: EqualBudget) -> str:
+    finding = _on_leader(equal.ranking) if equal.ranking.significant else "No difference was shown."
+    if late := equal.standing.loc[equal.standing["median"] == -math.inf, "algorithm"].tolist():
+        return f"{finding} The median run of {listing(late)} had recorded no result by then."
+    return finding
 
 
 def _on_heldout(study: Study) -> Iterator[str]:
@@ -106,10 +114,17 @@ def _on_heldout(study: Study) -> Iterator[str]:
         yield f"The models{whose} do no better than the mean: do not use them to predict."
 
 
-def across_datasets(across: AcrossDatasets | None, studies: Sequence[Study]) -> list[str]:
+def across_datasets(across: AcrossDatasets | None, repeats: dict[str, str]) -> list[str]:
+    """`repeats` maps each study that was not counted to the one whose data it shares."""
+    sentences = [
+        f"{name} has the same data as {first}, and is not counted again." for name, first in repeats.items()
+    ]
     if across is None:
-        return ["No two datasets share two algorithms, so there is no test across datasets."]
-    return [*_on_friedman(across), *_on_coverage(across, studies)]
+        return [
+            "There is no test across datasets: it needs two of them that share two algorithms.",
+            *sentences,
+        ]
+    return [*_on_friedman(across), *_on_coverage(across), *sentences]
 
 
 def _on_friedman(across: AcrossDatasets) -> Iterator[str]:
@@ -128,14 +143,10 @@ def _on_friedman(across: AcrossDatasets) -> Iterator[str]:
         yield f"Fewer than {FEW_DATASETS} datasets are too few to show any but the largest differences."
 
 
-def _on_coverage(across: AcrossDatasets, studies: Sequence[Study]) -> Iterator[str]:
+def _on_coverage(across: AcrossDatasets) -> Iterator[str]:
     for noun, names in [("dataset", across.datasets_left_out), ("algorithm", across.algorithms_left_out)]:
         if names:
             yield (
                 f"The test needs every algorithm on every dataset, "
                 f"so it leaves out {counted(len(names), noun)}: {listing(names)}."
             )
-    hashes = {s.name: s.manifest.data.hash for s in studies if s.manifest and s.name in across.datasets}
-    uses = Counter(hashes.values())
-    if repeats := [name for name, digest in hashes.items() if uses[digest] > 1]:
-        yield f"The test needs independent datasets, but {listing(repeats)} share data: do not trust its p."

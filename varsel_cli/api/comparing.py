@@ -3,14 +3,15 @@
 from pathlib import Path
 
 import pandas as pd
-from pydantic import ValidationError
 
 from varsel_cli.analysis.comparison import Comparison, compare
 from varsel_cli.analysis.settings import Settings
 from varsel_cli.api.runs_table import Columns, load_table
-from varsel_cli.api.stored_studies import RUNS, load_studies
+from varsel_cli.api.stored_studies import load_studies
 from varsel_cli.data.spec import ReadOptions
 from varsel_cli.errors import InputError
+from varsel_cli.experiment.config import check
+from varsel_cli.experiment.folder import RUNS
 
 
 def stats(
@@ -47,21 +48,13 @@ def stats(
             )
         studies, warnings = load_studies(source)
     else:
-        reading = _reading(
-            encoding=encoding, separator=separator, decimal=decimal, sheet=sheet, date_format=date_format
+        reading = {"encoding": encoding, "separator": separator, "decimal": decimal, "sheet": sheet}
+        studies, warnings = load_table(
+            source, columns, check(ReadOptions, reading | {"date_format": date_format})
         )
-        studies, warnings = load_table(source, columns, reading)
     comparison = compare(studies, settings, warnings)
     if out is not None:
         from varsel_cli.report.writing import write_report
 
         write_report(comparison, Path(out), figures=figures)
     return comparison
-
-
-def _reading(**options: str | None) -> ReadOptions:
-    try:
-        return ReadOptions(**options)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"--{first['loc'][0]}: {first['msg'].removeprefix('Value error, ')}.") from None

@@ -16,14 +16,8 @@ from varsel_cli.analysis.manifest import Manifest
 from varsel_cli.analysis.study import MEASURES, Predictions, Study
 from varsel_cli.analysis.wording import counted
 from varsel_cli.errors import InputError
+from varsel_cli.experiment.folder import FORMAT_VERSION, HISTORY, MANIFEST, PREDICTIONS, RUNS, UNFINISHED
 from varsel_cli.files import unguard
-
-FORMAT_VERSION = 1
-RUNS = "runs.csv"
-HISTORY = "history.csv"
-PREDICTIONS = "predictions.csv"
-MANIFEST = "manifest.json"
-UNFINISHED = "unfinished"
 
 _NAMES = TypeAdapter(list[str])
 _NEVER_EMPTY = ["repetition", "fitness", "evaluations", "seconds"]
