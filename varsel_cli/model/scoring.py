@@ -1,0 +1,103 @@
+"""Score a batch of masks in one compiled call."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from varsel_cli.model.arrays import Floats, Ints, Masks, Words
+from varsel_cli.model.criteria import Criterion, cost_of, fitness_of
+from varsel_cli.model.jit import inner, kernel
+from varsel_cli.model.least_squares import (
+    Workspace,
+    dot,
+    list_columns,
+    solve_coefficients,
+    subtract_multiple,
+    unexplained_share,
+)
+
+_SLOT_BITS = 11
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Memo(NamedTuple):
+    """Recent masks and their fitness, one to a hash slot: converged populations repeat masks."""
+
+    packed: Words
+    masks: Words
+    fitness: Floats
+
+    @classmethod
+    def of(cls, n_variables: int) -> "Memo":
+        # One bit more than the variables, always set, tells a stored mask from an empty slot.
+        words, slots = n_variables // 64 + 1, 1 << _SLOT_BITS
+        return cls(np.empty(words, np.uint64), np.zeros((slots, words), np.uint64), np.empty(slots))
+
+
+class Folds(NamedTuple):
+    """Each fold's training problem, and a factor of its test rows in that problem's units."""
+
+    grams: Floats
+    factors: Floats
+    tests: Floats
+    weights: Floats
+    residual: Floats
+
+
+@inner
+def _claim_slot(mask: Masks, memo: Memo) -> tuple[int, bool]:
+    """The mask's slot, which holds it from now on, and whether it was there already."""
+    code = np.uint64(0)
+    for w in range(len(memo.packed)):
+        bits = mask[64 * w : 64 * w + 64]
+        word = np.uint64(len(bits) < 64) << np.uint64(63)
+        for i in range(len(bits)):
+            word |= np.uint64(bits[i]) << np.uint64(i)
+        memo.packed[w] = word
+        code = (code ^ word ^ (word >> np.uint64(32))) * _MIX
+    slot = np.int64(code >> np.uint64(64 - _SLOT_BITS))
+    known = True
+    for w in range(len(memo.packed)):
+        known &= memo.masks[slot, w] == memo.packed[w]
+        memo.masks[slot, w] = memo.packed[w]
+    return slot, known
+
+
+@inner
+def _held_out_share(folds: Folds, tolerance: float, k: int, work: Workspace) -> float:
+    share, height = 0.0, len(folds.residual)
+    for fold in range(len(folds.weights)):
+        unexplained_share(folds.grams[fold], folds.factors[fold], tolerance, k, work)
+        solve_coefficients(k, work)
+        test = folds.tests[fold]
+        for t in range(height):
+            folds.residual[t] = test[work.columns[k], t]
+        for i in range(k):
+            subtract_multiple(folds.residual, work.coefficients[i], test[work.columns[i]], height)
+        share += folds.weights[fold] * dot(folds.residual, folds.residual, height)
+    return share
+
+
+@kernel
+def score_masks(
+    masks: Masks,
+    fitness: Floats,
+    starts: Ints,
+    gram: Floats,
+    factor: Floats,
+    tolerance: float,
+    criterion: Criterion,
+    folds: Folds | None,
+    work: Workspace,
+    memo: Memo,
+) -> None:
+    for i in range(len(masks)):
+        slot, known = _claim_slot(masks[i], memo)
+        if not known:
+            variables, k = list_columns(masks[i], starts, work.columns)
+            if folds is None:
+                share = unexplained_share(gram, factor, tolerance, k, work)
+            else:
+                share = _held_out_share(folds, tolerance, k, work)
+            memo.fitness[slot] = fitness_of(criterion, cost_of(criterion, share, variables, k))
+        fitness[i] = memo.fitness[slot]

@@ -1,0 +1,18 @@
+"""The built-in algorithms, by the `type` that configs give them."""
+
+from varsel_cli.search.algorithms.annealing import Annealing
+from varsel_cli.search.algorithms.baselines import RandomSearch, Stepwise
+from varsel_cli.search.algorithms.compact_ga import CompactGA
+from varsel_cli.search.algorithms.crowding import Crowding
+from varsel_cli.search.algorithms.memetic import Memetic
+from varsel_cli.search.algorithms.simple_ga import SimpleGA
+
+BUILT_IN: dict[str, type] = {
+    "sa": Annealing,
+    "sga": SimpleGA,
+    "cga": CompactGA,
+    "dc": Crowding,
+    "memetic": Memetic,
+    "stepwise": Stepwise,
+    "random": RandomSearch,
+}

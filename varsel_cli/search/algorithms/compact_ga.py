@@ -1,0 +1,48 @@
+"""The persistent elitist compact genetic algorithm: the paper's Figure 4."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from varsel_cli import limits
+from varsel_cli.model.arrays import Floats, Masks, Words
+from varsel_cli.model.jit import kernel
+from varsel_cli.search.protocol import Search, coin_flips, parameter
+from varsel_cli.search.stream import stream_from, uniform
+
+
+@dataclass(frozen=True)
+class CompactGA:
+    population: int = parameter(120, valid=(2, limits.POPULATION), tune=(10, 400))
+    tournament: int = parameter(5, valid=(2, limits.POPULATION), tune=(2, 20))
+
+    def search(self, n_variables: int, rng: np.random.Generator) -> Search:
+        stream, step = stream_from(rng), 1 / self.population
+        probabilities = np.full(n_variables, 0.5)
+        first = coin_flips(1, n_variables, rng)
+        elite_fitness, elite = (yield first)[0], first[0]
+        rivals = np.empty((self.tournament - 1, n_variables), dtype=bool)
+        while True:
+            _generate(probabilities, rivals, stream)
+            fitness = yield rivals
+            best = fitness.argmax()
+            if fitness[best] > elite_fitness:  # The old elite joins the losers.
+                elite_fitness = fitness[best]
+                elite, rivals[best] = rivals[best].copy(), elite
+            _learn(probabilities, elite, rivals, step)
+
+
+@kernel
+def _generate(probabilities: Floats, masks: Masks, stream: Words) -> None:
+    for i in range(len(masks)):
+        for bit in range(len(probabilities)):
+            masks[i, bit] = uniform(stream) < probabilities[bit]
+
+
+@kernel
+def _learn(probabilities: Floats, winner: Masks, losers: Masks, step: float) -> None:
+    """Move each probability towards the winner's bit wherever a loser's differs."""
+    for i in range(len(losers)):
+        for bit in range(len(winner)):
+            moved = probabilities[bit] + step * (np.int64(winner[bit]) - np.int64(losers[i, bit]))
+            probabilities[bit] = 0.0 if moved < 0 else 1.0 if moved > 1 else moved

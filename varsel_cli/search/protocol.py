@@ -1,0 +1,36 @@
+"""What an algorithm is, and what it may ask of the run loop."""
+
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from varsel_cli.model.arrays import Floats, Masks
+
+
+@dataclass(frozen=True)
+class Descend:
+    """Yield this in place of masks to have each moved, in place, to a local optimum.
+
+    Moves add or drop one variable, and with `pairs` two. Every neighbour scored is counted.
+    """
+
+    masks: Masks
+    pairs: bool = True
+
+
+Search = Generator[Masks | Descend, Floats, None]
+
+
+class Algorithm(Protocol):
+    def search(self, n_variables: int, rng: np.random.Generator) -> Search: ...
+
+
+def parameter(default: float, *, valid: tuple[float, float], tune: tuple[float, float] | None = None) -> Any:
+    """A dataclass field with the range that configs may use, and the range that `tune` searches."""
+    return field(default=default, metadata={"valid": valid, "tune": tune})
+
+
+def coin_flips(count: int, n_variables: int, rng: np.random.Generator) -> Masks:
+    return rng.random((count, n_variables), dtype=np.float32) < 0.5
