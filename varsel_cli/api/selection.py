@@ -1,0 +1,141 @@
+"""What `select` found, in the table's names and units."""
+
+import math
+from dataclasses import dataclass, field, fields
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from varsel_cli import files
+from varsel_cli.api import saved_model
+from varsel_cli.api.saved_model import Model
+from varsel_cli.errors import InputError
+from varsel_cli.experiment.dataset import Dataset
+from varsel_cli.experiment.selection import Findings
+from varsel_cli.model.arrays import Floats
+from varsel_cli.model.objective import Fit
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The fields that print are those of `select --json`."""
+
+    target: str
+    criterion: str
+    variables: list[str]
+    coefficients: dict[str, float]
+    intercept: float
+    fitness: float
+    rmse: float
+    r: float
+    rows: int
+    candidates: int
+    heldout_rmse: float | None
+    heldout_r: float | None
+    baseline_rmse: float | None
+    fold_scheme: str
+    folds: int
+    times_chosen: dict[str, int]
+    optimal: bool
+    bound: float | None
+    perfect: bool
+    next_best: list[dict[str, Any]]
+    by_size: list[dict[str, Any]]
+    left_out_columns: list[dict[str, Any]]
+    left_out_rows: list[dict[str, Any]]
+    notes: list[str]
+    dataset: Dataset = field(repr=False)
+    findings: Findings = field(repr=False)
+
+    @classmethod
+    def of(cls, dataset: Dataset, found: Findings) -> "Selection":
+        table, fit = dataset.candidates, found.fit
+        columns = dataset.objective.problem.columns_of(np.flatnonzero(fit.mask))
+        counts = sum(found.fold_masks, np.zeros(len(fit.mask), dtype=int))
+
+        def brief(other: Fit) -> dict[str, Any]:
+            names = dataset.names(other.mask)
+            return {"size": len(names), "rmse": other.rmse, "fitness": other.fitness, "variables": names}
+
+        return cls(
+            target=table.target,
+            criterion=dataset.config.objective.criterion,
+            variables=dataset.names(fit.mask),
+            coefficients={table.columns[column]: float(fit.coefficients[column]) for column in columns},
+            intercept=fit.intercept,
+            fitness=fit.fitness,
+            rmse=fit.rmse,
+            r=fit.r,
+            rows=len(table.y),
+            candidates=len(table.variables),
+            heldout_rmse=found.held_out.rmse if found.held_out else None,
+            heldout_r=found.held_out.r if found.held_out else None,
+            baseline_rmse=found.baseline.rmse if found.baseline else None,
+            fold_scheme=dataset.sample.scheme,
+            folds=len(found.fold_masks),
+            times_chosen={table.variables[v]: int(counts[v]) for v in np.flatnonzero(counts + fit.mask)},
+            optimal=found.optimal,
+            bound=found.bound,
+            perfect=fit.perfect,
+            next_best=[brief(other) for other in found.next_best if other.fitness > -math.inf],
+            by_size=list(map(brief, found.by_size)),
+            left_out_columns=[{"name": each.name, "reason": each.reason} for each in table.left_out_columns],
+            left_out_rows=[
+                {"reason": each.reason, "lines": each.lines.tolist()} for each in table.left_out_rows
+            ],
+            notes=list(filter(None, [dataset.config.data.note, *table.notes, dataset.cap_note(fit.mask)])),
+            dataset=dataset,
+            findings=found,
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+
+    @property
+    def model(self) -> Model:
+        table, sample = self.dataset.candidates, self.dataset.sample
+        medians = {}
+        if self.dataset.config.data.missing == "median":
+            medians = {name: sample.median(table.columns.index(name)) for name in self.coefficients}
+        return Model(
+            target=self.target,
+            variables=self.variables,
+            intercept=self.intercept,
+            coefficients=self.coefficients,
+            medians=medians,
+            recipe=table.recipe.only(list(self.coefficients)),
+        )
+
+    def predict(self, table: Any, **reading: str | None) -> Floats:
+        return self.model.predict(table, **reading)
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """For each row that was used: its line, the target, and the in-sample and held-out estimates."""
+        sample, fit, held_out = self.dataset.sample, self.findings.fit, self.findings.held_out
+        return pd.DataFrame(
+            {
+                "line": self.dataset.candidates.lines,
+                "observed": sample.y,
+                "estimated": sample.estimate(fit.coefficients, fit.intercept, sample.rows),
+                "heldout": held_out.estimates if held_out else np.nan,
+            }
+        )
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write the model, this summary, the predictions and the plots."""
+        from varsel_cli.report.model_figures import save_model_figures
+
+        home, table, source = Path(folder), self.predictions, self.dataset.config.data.path
+        if source and source.resolve() == (home / "predictions.csv").resolve():
+            raise InputError(f"Saving to {home} would replace the table {source}. Choose another folder.")
+        self.model.save(home / saved_model.FILE_NAME)
+        files.write_text(home / "selection.json", files.to_json(self.to_dict()))
+        with files.replacing(home / "predictions.csv") as draft:
+            table.to_csv(draft, index=False, lineterminator="\n")
+        sizes, errors = [each["size"] for each in self.by_size], [each["rmse"] for each in self.by_size]
+        estimates = table["observed"], table["estimated"], table["heldout"] if self.folds else None
+        save_model_figures(home, self.target, *estimates, sizes, errors, len(self.variables))

@@ -1,0 +1,78 @@
+"""Keep a study's folder up to date while it runs."""
+
+import json
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from varsel_cli.experiment import folder
+from varsel_cli.experiment.jobs import Failure, Outcome
+from varsel_cli.experiment.journal import Journal
+from varsel_cli.experiment.reference import find_reference
+from varsel_cli.experiment.results import Results
+from varsel_cli.experiment.study import Series, Study
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class Ledger:
+    """What a study's folder holds and lacks, for as long as this process has claimed it."""
+
+    study: Study
+    home: Path
+    failures: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        keys = {self.study.reference_key, *(series.job.key for series in self.study.series)}
+        self.journal = Journal(self.home / folder.JOURNAL, keys)
+
+    def missing(self, series: Series) -> list[int]:
+        return [seed for seed in series.seeds if (series.job.key, seed) not in self.journal.records]
+
+    def begin(self) -> None:
+        study, table = self.study, self.study.dataset.candidates
+        planned = sum(len(series.seeds) for series in study.repetitions)
+        left = sum(len(self.missing(series)) for series in study.repetitions)
+        reused = f"{planned - left:,} of {planned:,} runs are done already; {left:,} to do"
+        size = f"{len(table.y):,} rows, {len(table.variables):,} candidates"
+        _log.info(f"{study.name}: {size}. {reused if left < planned else f'{planned:,} runs to do'}.")
+        for line in study.dataset.omissions():
+            _log.info(f"  {line}")
+        (self.home / folder.UNFINISHED).touch()
+
+    def keep(self, series: Series, seeds: Sequence[int], outcomes: Sequence[Outcome]) -> None:
+        self.journal.append(outcome for outcome in outcomes if not isinstance(outcome, Failure))
+        for seed, outcome in zip(seeds, outcomes, strict=True):
+            if isinstance(outcome, Failure):
+                which = f"seed {seed}" if series.fold is None else f"fold {series.fold + 1}"
+                self.failures.append(
+                    f"{self.study.name}, algorithm {series.label!r}, {which}: {outcome.message}"
+                )
+
+    def finish(self, threads: int) -> list[tuple[Any, ...]]:
+        if (self.study.reference_key, 0) not in self.journal.records:
+            self.journal.append([find_reference(self.study, threads)])
+        dataset = self.study.dataset
+        if note := dataset.cap_note(
+            dataset.mask(self.journal.records[self.study.reference_key, 0]["chosen"])
+        ):
+            _log.info(f"{self.study.name}: {note}")
+        return self._write()
+
+    def abandon(self) -> None:
+        """Show what is finished, unless that would replace the files of a whole study."""
+        with suppress(FileNotFoundError, ValueError, KeyError):
+            counts = json.loads((self.home / folder.MANIFEST).read_bytes())["runs"]
+            if counts["finished"] == counts["planned"]:
+                return
+        self._write()
+
+    def _write(self) -> list[tuple[Any, ...]]:
+        results = Results(self.study, self.journal, self.failures)
+        results.write(self.home)
+        (self.home / folder.UNFINISHED).unlink(missing_ok=True)
+        return results.rows

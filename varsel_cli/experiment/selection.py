@@ -1,0 +1,63 @@
+"""The best model for one table, with what is needed to judge it."""
+
+import logging
+from dataclasses import dataclass
+
+from varsel_cli.experiment.dataset import Dataset
+from varsel_cli.experiment.validation import HeldOut, Validation
+from varsel_cli.model.arrays import Masks
+from varsel_cli.model.objective import Fit
+from varsel_cli.search.alternatives import best_by_size, runners_up
+from varsel_cli.search.best import find_best
+
+
+@dataclass(frozen=True)
+class Findings:
+    """`fold_masks` is empty, and the held-out errors are None, where validation is off."""
+
+    fit: Fit
+    optimal: bool
+    bound: float | None
+    next_best: list[Fit]
+    by_size: list[Fit]
+    fold_masks: list[Masks]
+    held_out: HeldOut | None
+    baseline: HeldOut | None
+
+
+def select_model(dataset: Dataset, prove_seconds: float, threads: int) -> Findings:
+    objective, seed = dataset.objective, dataset.config.seed
+    mask = find_best(objective, seed)
+    by_size = best_by_size(objective, mask, seed)
+    ranked = runners_up(objective, [mask, *(fit.mask for fit in by_size)])
+    fold_masks, held_out, baseline = [], None, None
+    if dataset.config.validation:
+        validation = Validation.of(dataset)
+        fold_masks = [find_best(fold.objective, seed) for fold in validation.folds]
+        held_out, baseline = validation.held_out(fold_masks), validation.of_fixed_subset(dataset.mask([]))
+    optimal, bound = False, None
+    # The proof comes last, so that Ctrl-C during it leaves a whole result.
+    if prove_seconds:
+        from varsel_cli.search.exact.solver import prove
+
+        if prove_seconds > 10:
+            logging.getLogger(__name__).info("Proving. Ctrl-C stops early, with the best subset and a bound.")
+        proof = prove(objective, ranked[0].mask, prove_seconds, threads)
+        optimal, bound = proof.optimal, proof.bound
+        if proof.fit.fitness > ranked[0].fitness:
+            ranked = runners_up(objective, [proof.fit.mask, *(fit.mask for fit in ranked)])
+    return Findings(
+        ranked[0],
+        optimal,
+        bound,
+        ranked[1:],
+        _lowest_errors(ranked + by_size),
+        fold_masks,
+        held_out,
+        baseline,
+    )
+
+
+def _lowest_errors(fits: list[Fit]) -> list[Fit]:
+    by_size = {int(fit.mask.sum()): fit for fit in sorted(fits, key=lambda fit: fit.rmse)[::-1]}
+    return [by_size[size] for size in sorted(by_size)]

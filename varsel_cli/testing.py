@@ -1,0 +1,69 @@
+"""Contract tests for an algorithm. In a pytest module:
+
+from varsel_cli.testing import AlgorithmContract
+
+class TestMyAlgorithm(AlgorithmContract):
+    algorithm = MyAlgorithm()
+"""
+
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from varsel_cli.experiment.entrants import build_entrant, declared
+from varsel_cli.model.objective import LinearObjective
+from varsel_cli.model.sample import Sample
+from varsel_cli.search.loop import Run, Stop, run_search
+from varsel_cli.search.protocol import Algorithm
+
+_BUDGET = 503  # A prime, so that the last batch has to be cut.
+
+
+def _objective(n_variables: int = 20, **options: Any) -> LinearObjective:
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(100, n_variables))
+    return LinearObjective.of(Sample.of(x, x[:, :3].sum(axis=1) + rng.normal(size=100)), **options)
+
+
+def _run(algorithm: Algorithm, objective: LinearObjective | None = None, seed: int = 1) -> Run:
+    return run_search(algorithm, objective or _objective(), Stop(evaluations=_BUDGET), seed)
+
+
+def _trace(run: Run) -> list[Any]:
+    return [run.mask.tolist(), run.iterations, [(step.evaluations, step.fitness) for step in run.history]]
+
+
+class AlgorithmContract:
+    algorithm: Any
+
+    def test_a_config_can_build_it(self) -> None:
+        built = build_entrant("algorithm", self.algorithm).algorithm
+        assert _trace(_run(built)) == _trace(_run(self.algorithm))
+
+    def test_the_seed_alone_decides_a_run(self) -> None:
+        first = _run(self.algorithm)
+        _run(self.algorithm, seed=2)
+        assert _trace(_run(self.algorithm)) == _trace(first), "use only `rng`, and keep no state between runs"
+
+    def test_it_can_be_sent_to_a_worker(self) -> None:
+        sent = cloudpickle.loads(cloudpickle.dumps(self.algorithm))
+        assert _trace(_run(sent)) == _trace(_run(self.algorithm))
+
+    def test_it_spends_its_budget_or_ends(self) -> None:
+        run = _run(self.algorithm)
+        assert run.evaluations == _BUDGET or (run.stop_reason == "finished" and run.evaluations < _BUDGET)
+
+    def test_it_copes_with_few_variables_and_a_fitness_of_minus_infinity(self) -> None:
+        for n_variables in (1, 2, 3):
+            assert _run(self.algorithm, _objective(n_variables)).mask.shape == (n_variables,)
+
+    def test_it_copes_with_masks_that_the_loop_repairs(self) -> None:
+        mask = _run(self.algorithm, _objective(include=[7], max_variables=3)).mask
+        assert mask[7] and mask.sum() <= 3
+
+    def test_it_runs_at_both_ends_of_each_range_to_tune(self) -> None:
+        entrant = build_entrant("algorithm", self.algorithm)
+        for name, span in declared(type(self.algorithm), "tune").items():
+            for value in span:
+                assert _run(entrant.with_parameters({name: value}).algorithm).evaluations > 0
