@@ -1,3 +1,3 @@
-from varsel_cli.cli import main
+from varsel_cli.cli import program
 
-main()
+program()

@@ -123,7 +123,7 @@ class VariableSelector(SelectorMixin, BaseEstimator):
             return run.mask
         from varsel_cli.search.exact.solver import prove
 
-        proof = prove(objective, run.mask, self.prove)
+        proof = prove(objective, run.mask, self.prove, searched=True)
         self.fitness_, self.optimal_, self.bound_ = proof.fit.fitness, proof.optimal, proof.bound
         return proof.fit.mask
 

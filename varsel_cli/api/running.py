@@ -11,12 +11,13 @@ from varsel_cli.errors import InputError
 from varsel_cli.experiment import folder
 from varsel_cli.experiment.backlog import Backlog, Batch
 from varsel_cli.experiment.config_file import ConfigSource, Overrides, load_config
-from varsel_cli.experiment.cores import cores
 from varsel_cli.experiment.execution import execute
 from varsel_cli.experiment.jobs import Outcome
 from varsel_cli.experiment.ledger import Ledger
 from varsel_cli.experiment.results import RUN_COLUMNS
 from varsel_cli.experiment.study import Study
+from varsel_cli.search.cores import check_jobs
+from varsel_cli.search.exact.precompile import compiling_solver
 
 Progress = Callable[[int, int], None]
 
@@ -47,7 +48,7 @@ def run(
     sources = [configs] if isinstance(configs, str | PathLike | Mapping) else configs
     studies = [Study.load(loaded, data) for loaded in [load_config(source, overrides) for source in sources]]
     _check_names(studies)
-    workers = cores(jobs)
+    check_jobs(jobs)
     with ExitStack() as stack:
         series = [each for study in studies for each in study.series]
         all_jobs, pool = [each.job for each in series], None
@@ -60,6 +61,9 @@ def run(
         ledgers = [Ledger(study, Path(out) / study.name) for study in studies]
         owners = [ledger for ledger in ledgers for _ in ledger.study.series]
         backlog = Backlog([owner.missing(each) for owner, each in zip(owners, series, strict=True)])
+        wait_for_solver = stack.enter_context(
+            compiling_solver(jobs != 1 and any(study.proves for study in studies))
+        )
         done, total = 0, backlog.runs
 
         def deliver(batch: Batch, outcomes: list[Outcome]) -> None:
@@ -72,8 +76,9 @@ def run(
         try:
             for ledger in ledgers:
                 ledger.begin()
-            execute(all_jobs, backlog, deliver, workers, pool)
-            rows = [row for ledger in ledgers for row in ledger.finish(workers)]
+            execute(all_jobs, backlog, deliver, jobs, pool)
+            wait_for_solver()
+            rows = [row for ledger in ledgers for row in ledger.finish(jobs)]
         except KeyboardInterrupt:
             for ledger in ledgers:
                 ledger.abandon()

@@ -9,9 +9,9 @@ from varsel_cli.api.inputs import as_table_source, with_target
 from varsel_cli.api.selection import Selection
 from varsel_cli.errors import InputError
 from varsel_cli.experiment.config_file import Overrides, config_for_table
-from varsel_cli.experiment.cores import cores
 from varsel_cli.experiment.dataset import Dataset
 from varsel_cli.experiment.selection import select_model
+from varsel_cli.search.cores import check_jobs
 
 PROVE_SECONDS = 2.0
 
@@ -31,6 +31,7 @@ def select(
     `table` is a DataFrame, an array, or the path of a table or a config. `target` is a column's name or
     an array. `options` are the keys of a config's `data` and `objective`, and `seed` and `validation`.
     """
+    check_jobs(jobs)
     if target is not None and not isinstance(target, str | int):
         table, target = with_target(table, target)
     source = as_table_source(table)
@@ -39,7 +40,7 @@ def select(
     )
     seconds = _proof_seconds(prove, loaded.config.objective.criterion)
     dataset = Dataset.load(loaded, None if isinstance(source, Path) else source)
-    selection = Selection.of(dataset, select_model(dataset, seconds, cores(jobs) if seconds else 1))
+    selection = Selection.of(dataset, select_model(dataset, seconds, jobs))
     if out is not None:
         selection.save(out)
     return selection

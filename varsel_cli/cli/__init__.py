@@ -1,5 +1,7 @@
 """The `varsel` command. Each subcommand imports what it needs only when it runs."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Any
@@ -36,6 +38,15 @@ def main() -> None:
     show_notes()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal can show every name.
+
+
+def program() -> None:
+    """The entry point of a whole process."""
+    # Imports and compilation make millions of lasting objects, which the collector would scan again and
+    # again, and once more at exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    main()
 
 
 for _module in (select, predict, run, stats, tune, init):

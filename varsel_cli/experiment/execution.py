@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from varsel_cli.experiment.backlog import Backlog, Batch
 from varsel_cli.experiment.jobs import Failure, Job, Outcome
+from varsel_cli.search.cores import cores
 
 Deliver = Callable[[Batch, list[Outcome]], None]
 
@@ -32,7 +33,7 @@ class Pool(Protocol):
 
 
 def execute(
-    jobs: Sequence[Job], backlog: Backlog, deliver: Deliver, workers: int, pool: Pool | None = None
+    jobs: Sequence[Job], backlog: Backlog, deliver: Deliver, workers: int | None, pool: Pool | None = None
 ) -> None:
     def finish(batch: Batch, outcomes: list[Outcome]) -> None:
         seconds = [outcome["seconds"] for outcome in outcomes if not isinstance(outcome, Failure)]
@@ -53,7 +54,7 @@ def execute(
     else:
         from varsel_cli.experiment.local_pool import LocalPool
 
-        with closing(LocalPool(jobs, workers)) as local:
+        with closing(LocalPool(jobs, cores(workers))) as local:
             _on_pool(local, backlog, finish)
 
 

@@ -12,7 +12,7 @@ from varsel_cli.experiment import folder
 from varsel_cli.experiment.jobs import Failure, Outcome
 from varsel_cli.experiment.journal import Journal
 from varsel_cli.experiment.reference import find_reference
-from varsel_cli.experiment.results import Results
+from varsel_cli.experiment.results import Results, fitness_of
 from varsel_cli.experiment.study import Series, Study
 
 _log = logging.getLogger(__name__)
@@ -53,15 +53,20 @@ class Ledger:
                     f"{self.study.name}, algorithm {series.label!r}, {which}: {outcome.message}"
                 )
 
-    def finish(self, threads: int) -> list[tuple[Any, ...]]:
+    def finish(self, jobs: int | None) -> list[tuple[Any, ...]]:
+        dataset, results = self.study.dataset, Results(self.study, self.journal, self.failures)
         if (self.study.reference_key, 0) not in self.journal.records:
-            self.journal.append([find_reference(self.study, threads)])
-        dataset = self.study.dataset
+            runs = (run for runs in results.runs.values() for run in runs.values())
+            best = max(runs, key=fitness_of, default=None)
+            self.journal.append(
+                [find_reference(self.study, dataset.mask(best["chosen"]) if best else None, jobs)]
+            )
         if note := dataset.cap_note(
             dataset.mask(self.journal.records[self.study.reference_key, 0]["chosen"])
         ):
             _log.info(f"{self.study.name}: {note}")
-        return self._write()
+        self._write(results)
+        return results.rows
 
     def abandon(self) -> None:
         """Show what is finished, unless that would replace the files of a whole study."""
@@ -69,10 +74,8 @@ class Ledger:
             counts = json.loads((self.home / folder.MANIFEST).read_bytes())["runs"]
             if counts["finished"] == counts["planned"]:
                 return
-        self._write()
+        self._write(Results(self.study, self.journal, self.failures))
 
-    def _write(self) -> list[tuple[Any, ...]]:
-        results = Results(self.study, self.journal, self.failures)
+    def _write(self, results: Results) -> None:
         results.write(self.home)
         (self.home / folder.UNFINISHED).unlink(missing_ok=True)
-        return results.rows

@@ -2,15 +2,17 @@
 
 from varsel_cli.experiment.jobs import Record
 from varsel_cli.experiment.study import Study
+from varsel_cli.model.arrays import Masks
 from varsel_cli.search.best import find_best
 from varsel_cli.search.exact.solver import prove
 
 
-def find_reference(study: Study, threads: int) -> Record:
+def find_reference(study: Study, best_run: Masks | None, jobs: int | None) -> Record:
     config, objective = study.dataset.config, study.dataset.objective
-    mask, optimal, bound = find_best(objective, config.seed), False, None
-    if config.prove and objective.folds is None:
-        proof = prove(objective, mask, config.prove, threads)
+    if not study.proves:
+        mask, optimal, bound = find_best(objective, config.seed), False, None
+    else:
+        proof = prove(objective, best_run, config.prove, jobs)
         if proof.interrupted:
             raise KeyboardInterrupt
         mask, optimal, bound = proof.fit.mask, proof.optimal, proof.bound

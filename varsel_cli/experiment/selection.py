@@ -9,6 +9,8 @@ from varsel_cli.model.arrays import Masks
 from varsel_cli.model.objective import Fit
 from varsel_cli.search.alternatives import best_by_size, runners_up
 from varsel_cli.search.best import find_best
+from varsel_cli.search.exact.precompile import compiling_solver
+from varsel_cli.search.exact.solver import prove
 
 
 @dataclass(frozen=True)
@@ -25,37 +27,30 @@ class Findings:
     baseline: HeldOut | None
 
 
-def select_model(dataset: Dataset, prove_seconds: float, threads: int) -> Findings:
+def select_model(dataset: Dataset, prove_seconds: float, jobs: int | None) -> Findings:
     objective, seed = dataset.objective, dataset.config.seed
-    mask = find_best(objective, seed)
-    by_size = best_by_size(objective, mask, seed)
-    ranked = runners_up(objective, [mask, *(fit.mask for fit in by_size)])
-    fold_masks, held_out, baseline = [], None, None
-    if dataset.config.validation:
-        validation = Validation.of(dataset)
-        fold_masks = [find_best(fold.objective, seed) for fold in validation.folds]
-        held_out, baseline = validation.held_out(fold_masks), validation.of_fixed_subset(dataset.mask([]))
+    with compiling_solver(bool(prove_seconds) and jobs != 1) as wait_for_solver:
+        mask = find_best(objective, seed)
+        by_size = best_by_size(objective, mask, seed)
+        ranked = runners_up(objective, [mask, *(fit.mask for fit in by_size)])
+        validated = _validate(dataset) if dataset.config.validation else ([], None, None)
+        wait_for_solver()
     optimal, bound = False, None
     # The proof comes last, so that Ctrl-C during it leaves a whole result.
     if prove_seconds:
-        from varsel_cli.search.exact.solver import prove
-
         if prove_seconds > 10:
             logging.getLogger(__name__).info("Proving. Ctrl-C stops early, with the best subset and a bound.")
-        proof = prove(objective, ranked[0].mask, prove_seconds, threads)
+        proof = prove(objective, ranked[0].mask, prove_seconds, jobs, searched=True)
         optimal, bound = proof.optimal, proof.bound
         if proof.fit.fitness > ranked[0].fitness:
             ranked = runners_up(objective, [proof.fit.mask, *(fit.mask for fit in ranked)])
-    return Findings(
-        ranked[0],
-        optimal,
-        bound,
-        ranked[1:],
-        _lowest_errors(ranked + by_size),
-        fold_masks,
-        held_out,
-        baseline,
-    )
+    return Findings(ranked[0], optimal, bound, ranked[1:], _lowest_errors(ranked + by_size), *validated)
+
+
+def _validate(dataset: Dataset) -> tuple[list[Masks], HeldOut, HeldOut]:
+    validation = Validation.of(dataset)
+    masks = [find_best(fold.objective, dataset.config.seed) for fold in validation.folds]
+    return masks, validation.held_out(masks), validation.of_fixed_subset(dataset.mask([]))
 
 
 def _lowest_errors(fits: list[Fit]) -> list[Fit]:

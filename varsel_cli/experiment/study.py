@@ -49,6 +49,10 @@ class Study:
     def name(self) -> str:
         return self.dataset.config.name
 
+    @property
+    def proves(self) -> bool:
+        return bool(self.dataset.config.prove) and self.dataset.config.objective.criterion != "cv"
+
     @cached_property
     def validation(self) -> Validation | None:
         return Validation.of(self.dataset) if self.dataset.config.validation else None

@@ -33,7 +33,7 @@ def _source_digest() -> str:
 
 SOURCE_DIGEST = _source_digest()
 # numba misses edits to a callee in another file, so each state of the sources has its own cache.
-_CACHE = Path(numba.config.CACHE_DIR or user_cache_path("varsel")) / SOURCE_DIGEST
+_CACHE = Path(numba.config.CACHE_DIR or user_cache_path("varsel")).absolute() / SOURCE_DIGEST
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -44,6 +44,12 @@ def kernel(function: Callable[..., Any]) -> Any:
         compiled.enable_caching()
     numba.config.CACHE_DIR = users_folder
     return compiled
+
+
+def awaits_caching(compiled: Any) -> bool:
+    """Whether the kernel is still to be compiled, and would then be there for other processes."""
+    folder, name = compiled.stats.cache_path, compiled.py_func.__name__
+    return bool(folder) and not compiled.signatures and not any(Path(folder).glob(f"*.{name}-*.nbc"))
 
 
 def inner(function: Callable[..., Any]) -> Any:

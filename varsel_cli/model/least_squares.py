@@ -1,40 +1,57 @@
 """Least squares on a subset of a problem's columns.
 
-Both routes leave the same unnormalised triangle in `Workspace.triangle`: row i holds the inner
-products of what is new in column i with itself and with the later columns, the target last.
-`reciprocals[i]` is one over its pivot, or zero for a dependent column.
+Both routes leave the same unit triangle in `Workspace.multiples`: row i holds the multiples of what is
+new in column i that the later columns contain, the target last. A dependent column's row is zero.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from varsel_cli.model.arrays import Floats, Ints, Masks
 from varsel_cli.model.jit import inner, kernel
+from varsel_cli.model.lanes import (
+    LANES,
+    aligned,
+    broadcast,
+    dot,
+    gather,
+    lane,
+    load,
+    padded,
+    splat,
+    store,
+    subtract_multiple,
+)
 from varsel_cli.model.problem import Problem
 
-# The Gram route's relative error is about the machine epsilon over pivot times share.
-_TRUSTED = 1e-6
+# The Gram route's relative error is about the machine epsilon times (1 + the squared coefficients) over
+# the share. It is trusted up to 2e-10, if no pivot is so small that the estimate itself fails.
+_MAX_AMPLIFICATION = 1e6
+_MIN_PIVOT = 1e-9
+_SPARE = 2 * LANES
 
 
 class Workspace(NamedTuple):
     columns: Ints
-    triangle: Floats
-    reciprocals: Floats
+    products: Floats
+    multiples: Floats
     basis: Floats
     coefficients: Floats
 
     @classmethod
     def of(cls, problem: Problem, most_columns: int) -> "Workspace":
         """Only the pages that a subset touches are ever backed by memory."""
-        size = most_columns + 1
-        return cls(
-            np.empty(problem.n_columns + 1, dtype=np.int64),
-            np.empty(size * size),
-            np.empty(size),
-            np.empty((size, problem.factor.shape[1])),
-            np.empty(size),
-        )
+        size = most_columns + _SPARE
+        columns = np.zeros(problem.n_columns + _SPARE, dtype=np.int64)
+        basis = aligned(size, padded(problem.factor.shape[1]))
+        return cls(columns, *aligned(2, size * padded(size)), basis, np.empty(size))
+
+
+@inner
+def _stride(k: int) -> int:
+    """Room for k columns, the target and the overhang of the last lanes."""
+    return k // 4 * 4 + LANES
 
 
 @inner
@@ -44,7 +61,7 @@ def list_columns(mask: Masks, starts: Ints, columns: Ints) -> tuple[int, int]:
     variables = k = 0
     if starts[n] == n:
         for variable in range(n):
-            columns[k] = variable
+            columns[np.uint64(k)] = variable
             k += mask[variable]
         variables = k
     else:
@@ -59,89 +76,108 @@ def list_columns(mask: Masks, starts: Ints, columns: Ints) -> tuple[int, int]:
 
 
 @inner
-def dot(a: Floats, b: Floats, length: int) -> float:
-    total = 0.0
-    for i in range(length):
-        total += a[i] * b[i]
-    return total
+def solve_coefficients(k: int, multiples: Floats, coefficients: Floats) -> None:
+    stride = _stride(k)
+    for i in range(k - 1, -1, -1):
+        later, known = multiples[i * stride + i + 1 :], coefficients[i + 1 :]
+        coefficient = later[k - i - 1]
+        for j in range(k - i - 1):
+            coefficient -= later[j] * known[j]
+        coefficients[i] = coefficient
 
 
 @inner
-def subtract_multiple(target: Floats, multiple: float, source: Floats, length: int) -> None:
-    for i in range(length):
-        target[i] -= multiple * source[i]
+def _keep(products: Floats, multiples: Floats, at: int, values: Any, reciprocal: Any) -> None:
+    store(products, at, values)
+    store(multiples, at, values * reciprocal)
 
 
 @inner
-def _by_cholesky(gram: Floats, k: int, work: Workspace) -> float:
-    """The unexplained share, or -1 where this route cannot be trusted."""
-    columns, triangle, reciprocals = work.columns, work.triangle, work.reciprocals
-    stride = k + 1
+def share_by_cholesky(gram: Floats, k: int, work: Workspace) -> float:
+    """RSS / TSS of the k listed columns, or -1 where this route cannot be trusted.
+
+    It works on tiles of four rows by eight columns, which stay in registers. Tiles overhang the
+    triangle, into stale columns, and what they compute there is never used.
+    """
+    columns, products, multiples = work.columns, work.products, work.multiples
+    stride, width = _stride(k), len(gram)
     smallest = 1.0
-    for i in range(stride):
-        row, source, later = triangle[i * stride + i :], gram[columns[i]], columns[i:]
-        length = stride - i
-        for j in range(length):
-            row[j] = source[np.uint64(later[j])]
-        # Four pivots a pass: the row is loaded and stored a quarter as often.
-        for p in range(0, i - 3, 4):
-            at = p * stride + i
-            a, b = triangle[at:], triangle[at + stride :]
-            c, d = triangle[at + 2 * stride :], triangle[at + 3 * stride :]
-            fa, fb = a[0] * reciprocals[p], b[0] * reciprocals[p + 1]
-            fc, fd = c[0] * reciprocals[p + 2], d[0] * reciprocals[p + 3]
-            for j in range(length):
-                row[j] -= fa * a[j] + fb * b[j] + fc * c[j] + fd * d[j]
-        for p in range(i - i % 4, i):
-            a = triangle[p * stride + i :]
-            subtract_multiple(row, a[0] * reciprocals[p], a, length)
-        if row[0] < _TRUSTED:
-            return -1.0
-        reciprocals[i] = 1 / row[0]
-        if i < k and row[0] < smallest:
-            smallest = row[0]
-    share = triangle[k * stride + k]
-    return share if share * smallest > _TRUSTED else -1.0
+    pivots = 1.0, 1.0, 1.0, 1.0
+    ra = rb = rc = rd = ab = ac = ad = bc = bd = cd = splat(0.0)
+    for i in range(0, k + 1, 4):
+        for j in range(i, k + 1, LANES):
+            a = gather(gram, columns[i] * width, columns, j)
+            b = gather(gram, columns[i + 1] * width, columns, j)
+            c = gather(gram, columns[i + 2] * width, columns, j)
+            d = gather(gram, columns[i + 3] * width, columns, j)
+            for pivot in range(i):
+                row = pivot * stride
+                earlier = load(products, row + j)
+                a -= broadcast(multiples, row + i) * earlier
+                b -= broadcast(multiples, row + i + 1) * earlier
+                c -= broadcast(multiples, row + i + 2) * earlier
+                d -= broadcast(multiples, row + i + 3) * earlier
+            if j == i:  # The first tile holds the pivots of these four rows.
+                ra = splat(1 / lane(a, 0))
+                ab, ac, ad = ra * splat(lane(a, 1)), ra * splat(lane(a, 2)), ra * splat(lane(a, 3))
+                second = b - ab * a
+                rb = splat(1 / lane(second, 1))
+                bc, bd = rb * splat(lane(second, 2)), rb * splat(lane(second, 3))
+                third = c - ac * a - bc * second
+                rc = splat(1 / lane(third, 2))
+                cd = rc * splat(lane(third, 3))
+                pivots = (
+                    lane(a, 0),
+                    lane(second, 1),
+                    lane(third, 2),
+                    lane(d - ad * a - bd * second - cd * third, 3),
+                )
+                rd = splat(1 / pivots[3])
+            b = b - ab * a
+            c = c - ac * a - bc * b
+            d = d - ad * a - bd * b - cd * c
+            at = i * stride + j
+            _keep(products, multiples, at, a, ra)
+            _keep(products, multiples, at + stride, b, rb)
+            _keep(products, multiples, at + 2 * stride, c, rc)
+            _keep(products, multiples, at + 3 * stride, d, rd)
+        for offset in range(4):
+            if i + offset < k and not pivots[offset] > smallest:
+                smallest = pivots[offset]
+                if not smallest > _MIN_PIVOT:
+                    return -1.0
+    share = products[k * stride + k]
+    amplification = 1 / smallest  # Cheap, and usually far too high.
+    if amplification > _MAX_AMPLIFICATION * share:
+        solve_coefficients(k, multiples, work.coefficients)
+        amplification = 1.0
+        for i in range(k):
+            amplification += work.coefficients[i] * work.coefficients[i]
+    return share if amplification < _MAX_AMPLIFICATION * share else -1.0
 
 
 @inner
-def _by_orthogonalising(factor: Floats, tolerance: float, k: int, work: Workspace) -> float:
-    """The unexplained share by modified Gram-Schmidt, which is backward stable for least squares."""
-    basis, height = work.basis, factor.shape[1]
+def share_by_orthogonalising(
+    factor: Floats, tolerance: float, k: int, columns: Ints, basis: Floats, multiples: Floats
+) -> float:
+    """RSS / TSS by modified Gram-Schmidt, which is backward stable for least squares."""
+    height, step, stride = factor.shape[1], basis.shape[1], _stride(k)
     for i in range(k + 1):
-        source = factor[work.columns[i]]
+        store(basis, (i + 1) * step - LANES, splat(0.0))
+        source, target = factor[columns[i]], basis[i]
         for t in range(height):
-            basis[i, t] = source[t]
+            target[t] = source[t]
     for i in range(k):
         # The factor is triangular, so the rest of this column is zero.
-        length = work.columns[i] + 1 if work.columns[i] < height else height
-        pivot = dot(basis[i], basis[i], length)
-        work.reciprocals[i] = 0.0
-        if pivot > tolerance * tolerance:
-            work.reciprocals[i] = 1 / pivot
-            for j in range(i + 1, k + 1):
-                product = dot(basis[i], basis[j], length)
-                work.triangle[i * (k + 1) + j] = product
-                subtract_multiple(basis[j], product * work.reciprocals[i], basis[i], length)
-    return dot(basis[k], basis[k], height)
-
-
-@inner
-def unexplained_share(gram: Floats, factor: Floats, tolerance: float, k: int, work: Workspace) -> float:
-    """RSS / TSS of the k listed columns."""
-    share = _by_cholesky(gram, k, work) if len(gram) else -1.0
-    return share if share >= 0 else _by_orthogonalising(factor, tolerance, k, work)
-
-
-@inner
-def solve_coefficients(k: int, work: Workspace) -> None:
-    """Back-substitute in the triangle. A dependent column gets zero."""
-    for i in range(k - 1, -1, -1):
-        work.coefficients[i] = 0.0
-        if work.reciprocals[i]:
-            later = work.triangle[i * (k + 1) + i + 1 :]
-            explained = dot(later, work.coefficients[i + 1 :], k - i - 1)
-            work.coefficients[i] = (later[k - i - 1] - explained) * work.reciprocals[i]
+        length, own = columns[i] + 1 if columns[i] < height else height, i * step
+        pivot = dot(basis, own, basis, own, length)
+        reciprocal = 1 / pivot if pivot > tolerance * tolerance else 0.0
+        # Apart, neither loop has to wait for its last step.
+        for j in range(i + 1, k + 1):
+            multiples[i * stride + j] = dot(basis, own, basis, j * step, length) * reciprocal
+        for j in range(i + 1, k + 1):
+            subtract_multiple(basis, j * step, multiples[i * stride + j], basis, own, length)
+    return dot(basis, k * step, basis, k * step, height)
 
 
 @kernel
@@ -150,6 +186,6 @@ def fit_accurately(
 ) -> tuple[float, int, int]:
     """The share and the counts of variables and columns. The coefficients are left in `work`."""
     variables, k = list_columns(mask, starts, work.columns)
-    share = _by_orthogonalising(factor, tolerance, k, work)
-    solve_coefficients(k, work)
+    share = share_by_orthogonalising(factor, tolerance, k, work.columns, work.basis, work.multiples)
+    solve_coefficients(k, work.multiples, work.coefficients)
     return share, variables, k

@@ -13,6 +13,7 @@ from varsel_cli.model.arrays import Floats, Ints, Masks
 from varsel_cli.model.constraints import Constraints, default_caps
 from varsel_cli.model.criteria import Criterion, cost_of, fitness_of
 from varsel_cli.model.jit import call, entry_point
+from varsel_cli.model.lanes import padded
 from varsel_cli.model.least_squares import Workspace, fit_accurately
 from varsel_cli.model.problem import Problem
 from varsel_cli.model.sample import Sample
@@ -76,7 +77,8 @@ class LinearObjective:
         problem = self.problem
         work = Workspace.of(problem, most_columns or self.most_columns())
         folds = self.folds and self.folds._replace(residual=np.empty_like(self.folds.residual))
-        state = (problem.starts, problem.gram, problem.factor, problem.tolerance, self.criterion)
+        stacks = (folds.grams, folds.factors) if folds else (problem.gram[None], problem.factor[None])
+        state = (problem.starts, *stacks, problem.tolerance, self.criterion)
         arguments = (*state, folds, work, Memo.of(problem.n_variables))
         compiled = entry_point(score_masks, np.empty((0, 0), dtype=bool), np.empty(0), *arguments)
 
@@ -125,18 +127,18 @@ def _factor_folds(sample: Sample, seed: int) -> Folds:
     # With these weights the folds' errors add up to the held-out variance as a share of the target's.
     weights = np.array([problem.scales[-1] / sample.problem.deviation for problem in problems]) ** 2
     weights /= sum(len(rows) for _, rows in splits)
-    padded_tests = _stack(tests)
+    padded_tests = _stack(tests, padded(max(test.shape[1] for test in tests)))
     return Folds(
         np.array([problem.gram for problem in problems]),
-        _stack([problem.factor for problem in problems]),
+        _stack([problem.factor for problem in problems], sample.problem.factor.shape[1]),
         padded_tests,
         weights,
         np.empty(padded_tests.shape[2]),
     )
 
 
-def _stack(factors: Sequence[Floats]) -> Floats:
-    stacked = np.zeros((len(factors), len(factors[0]), max(factor.shape[1] for factor in factors)))
+def _stack(factors: Sequence[Floats], height: int) -> Floats:
+    stacked = np.zeros((len(factors), len(factors[0]), height))
     for layer, factor in zip(stacked, factors, strict=True):
         layer[:, : factor.shape[1]] = factor
     return stacked

@@ -7,13 +7,13 @@ import numpy as np
 from varsel_cli.model.arrays import Floats, Ints, Masks, Words
 from varsel_cli.model.criteria import Criterion, cost_of, fitness_of
 from varsel_cli.model.jit import inner, kernel
+from varsel_cli.model.lanes import dot, subtract_multiple
 from varsel_cli.model.least_squares import (
     Workspace,
-    dot,
     list_columns,
+    share_by_cholesky,
+    share_by_orthogonalising,
     solve_coefficients,
-    subtract_multiple,
-    unexplained_share,
 )
 
 _SLOT_BITS = 11
@@ -64,18 +64,16 @@ def _claim_slot(mask: Masks, memo: Memo) -> tuple[int, bool]:
 
 
 @inner
-def _held_out_share(folds: Folds, tolerance: float, k: int, work: Workspace) -> float:
-    share, height = 0.0, len(folds.residual)
-    for fold in range(len(folds.weights)):
-        unexplained_share(folds.grams[fold], folds.factors[fold], tolerance, k, work)
-        solve_coefficients(k, work)
-        test = folds.tests[fold]
-        for t in range(height):
-            folds.residual[t] = test[work.columns[k], t]
-        for i in range(k):
-            subtract_multiple(folds.residual, work.coefficients[i], test[work.columns[i]], height)
-        share += folds.weights[fold] * dot(folds.residual, folds.residual, height)
-    return share
+def _test_share(folds: Folds, fold: int, k: int, work: Workspace) -> float:
+    """What the fit in `work` leaves of a fold's test rows."""
+    solve_coefficients(k, work.multiples, work.coefficients)
+    test, residual = folds.tests[fold], folds.residual
+    height, origin = len(residual), np.int64(0)
+    for t in range(height):
+        residual[t] = test[work.columns[k], t]
+    for i in range(k):
+        subtract_multiple(residual, origin, work.coefficients[i], test, work.columns[i] * height, height)
+    return folds.weights[fold] * dot(residual, origin, residual, origin, height)
 
 
 @kernel
@@ -83,21 +81,28 @@ def score_masks(
     masks: Masks,
     fitness: Floats,
     starts: Ints,
-    gram: Floats,
-    factor: Floats,
+    grams: Floats,
+    factors: Floats,
     tolerance: float,
     criterion: Criterion,
     folds: Folds | None,
     work: Workspace,
     memo: Memo,
 ) -> None:
+    """`grams` and `factors` are stacks: of each fold's training problem, or else of the one problem."""
     for i in range(len(masks)):
         slot, known = _claim_slot(masks[i], memo)
         if not known:
             variables, k = list_columns(masks[i], starts, work.columns)
-            if folds is None:
-                share = unexplained_share(gram, factor, tolerance, k, work)
-            else:
-                share = _held_out_share(folds, tolerance, k, work)
+            share = 0.0
+            for fold in range(len(factors)):
+                own = -1.0
+                if grams.shape[1]:
+                    own = share_by_cholesky(grams[fold], k, work)
+                if own < 0:
+                    own = share_by_orthogonalising(
+                        factors[fold], tolerance, k, work.columns, work.basis, work.multiples
+                    )
+                share += own if folds is None else _test_share(folds, fold, k, work)
             memo.fitness[slot] = fitness_of(criterion, cost_of(criterion, share, variables, k))
         fitness[i] = memo.fitness[slot]

@@ -1,6 +1,5 @@
 """Other subsets worth seeing beside the best: its runners-up, and the best found at each size."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,14 +8,12 @@ import numpy as np
 from varsel_cli.model.arrays import Masks
 from varsel_cli.model.criteria import Criterion
 from varsel_cli.model.objective import Fit, LinearObjective
-from varsel_cli.search.best import find_best
-from varsel_cli.search.descent import ScoredDescent
-from varsel_cli.search.evaluator import Evaluator
+from varsel_cli.search.best import descend_from, find_best
+from varsel_cli.search.local.descent import ScoredDescent
 
 _RUNNERS_UP = 5
 _SIZES_BEYOND = 5
 _SEARCHED_SIZES = 12
-_UNLIMITED = 2**62
 
 
 def best_by_size(objective: LinearObjective, best: Masks, seed: int) -> list[Fit]:
@@ -31,8 +28,7 @@ def best_by_size(objective: LinearObjective, best: Masks, seed: int) -> list[Fit
         for size in sizes:
             capped = replace(unpenalised, constraints=limits._replace(max_variables=size))
             starts = [mask, find_best(capped, seed, stall=3)] if size <= _SEARCHED_SIZES else [mask]
-            ends, fitness, _ = Evaluator(capped, seed).descend(np.array(starts), True, _UNLIMITED, math.inf)
-            mask = masks[size] = ends[fitness.argmax()]
+            mask = masks[size] = descend_from(capped, *starts)
     return [objective.fit(mask) for mask in masks.values()]
 
 

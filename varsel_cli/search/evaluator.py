@@ -3,51 +3,80 @@
 from collections.abc import Sequence
 from functools import cached_property
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
 from varsel_cli.model.arrays import Floats, Masks
-from varsel_cli.model.jit import call
+from varsel_cli.model.jit import entry_point
 from varsel_cli.model.objective import LinearObjective, Objective
-from varsel_cli.search.descent import Descent, ScoredDescent, SweptDescent
+from varsel_cli.search.local.descent import Descent, ScoredDescent, SweptDescent
+from varsel_cli.search.protocol import Descend
 from varsel_cli.search.repair import repair
 
-# The masks that were served, their fitness, and the evaluations spent up to each.
-Served = tuple[Masks, Floats, Sequence[int]]
+# The masks that were served, their fitness, the evaluations spent up to each, and for a descent the
+# evaluations and fitness of the steps on the way to each. A plain tuple, since it is made so often.
+Served = tuple[Masks, Floats, Sequence[int], list[list[tuple[int, float]]] | None]
+_BOOL = np.dtype(bool)
+
+
+class BadRequest(Exception):
+    """An algorithm yielded something that cannot be scored."""
 
 
 class Evaluator:
     def __init__(self, objective: Objective, seed: int) -> None:
-        self._objective, self._seed = objective, seed
-        self._score = objective.scorer()
         limits = objective.constraints
-        self._repair_arguments = None
+        self._objective, self._seed, self._score = objective, seed, objective.scorer()
+        self._row_shape = limits.required.shape
+        self._repair = None
         if not limits.allow_all():
-            stream = np.array([seed], dtype=np.uint64)
-            self._repair_arguments = limits, np.empty(len(limits.required), dtype=np.int64), stream
+            arguments = (
+                limits,
+                np.empty(len(limits.required), dtype=np.int64),
+                np.array([seed], dtype=np.uint64),
+            )
+            compiled = entry_point(repair, np.empty((0, 0), dtype=bool), *arguments)
+            self._repair = lambda masks: compiled(masks, *arguments)
 
-    def score(self, masks: Masks, budget: int) -> Served:
-        served = self._feasible(masks[:budget] if len(masks) > budget else masks)
-        return served, self._score(served), range(1, len(served) + 1)
+    def serve(self, request: Any, budget: int, deadline: float) -> Served:
+        descending = type(request) is Descend
+        given = request.masks if descending else request
+        usable = type(given) is np.ndarray and given.dtype is _BOOL and given.shape[1:] == self._row_shape
+        masks = given if usable and len(given) and given.flags.carray else self._checked_copy(given)
+        if len(masks) > budget:
+            masks = masks[:budget]
+        if self._repair:
+            self._repair(masks)
+        if descending:
+            served = self._descend(masks, request, budget, deadline)
+        else:
+            served = masks, self._score(masks), range(1, len(masks) + 1), None
+        if masks is not given and given.flags.writeable:
+            given[: len(masks)] = masks
+        return served
 
-    def descend(self, masks: Masks, pairs: bool, budget: int, deadline: float) -> Served:
-        served = self._feasible(masks)
-        spent, counts = 0, []
-        for mask in served:
-            spent += self._descent.descend(mask, pairs, budget - spent, deadline)
+    def _checked_copy(self, masks: Any) -> Masks:
+        if not isinstance(masks, np.ndarray):
+            raise BadRequest(f"search() must yield a NumPy array of masks, not {type(masks).__name__}")
+        if masks.shape[1:] != self._row_shape or not len(masks):
+            wanted = f"(m, {self._row_shape[0]})"
+            raise BadRequest(f"masks must have the shape {wanted} with m of 1 or more, not {masks.shape}")
+        if masks.dtype.kind != "b":
+            raise BadRequest(f"masks must have the dtype bool, not {masks.dtype}")
+        return np.array(masks, order="C")
+
+    def _descend(self, masks: Masks, request: Descend, budget: int, deadline: float) -> Served:
+        spent, counts, trails = 0, [], []
+        for index in range(len(masks)):
+            scored, trail = self._descent.descend(masks[index], request, budget - spent, deadline)
+            trails.append([(spent + int(count), fitness) for count, fitness in trail] if trail else [])
+            spent += scored
             counts.append(spent)
             if spent >= budget or perf_counter() >= deadline:
+                masks = masks[: index + 1]
                 break
-        _hand_back(served, masks)
-        served = served[: len(counts)]
-        return served, self._score(served), counts
-
-    def _feasible(self, masks: Masks) -> Masks:
-        served = masks if masks.flags.carray else masks.copy()
-        if self._repair_arguments:
-            call(repair, served, *self._repair_arguments)
-            _hand_back(served, masks)
-        return served
+        return masks, self._score(masks), counts, trails
 
     @cached_property
     def _descent(self) -> Descent:
@@ -56,8 +85,3 @@ class Evaluator:
         if isinstance(objective, LinearObjective) and objective.folds is None:
             return SweptDescent(objective, scored)
         return scored
-
-
-def _hand_back(served: Masks, masks: Masks) -> None:
-    if served is not masks and masks.flags.writeable:
-        masks[:] = served

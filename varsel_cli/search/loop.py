@@ -2,23 +2,18 @@
 
 import math
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from varsel_cli.model.arrays import Floats, Masks
+from varsel_cli.model.arrays import Masks
 from varsel_cli.model.objective import Objective
-from varsel_cli.search.evaluator import Evaluator
-from varsel_cli.search.protocol import Algorithm, Descend
+from varsel_cli.search.evaluator import BadRequest, Evaluator, Served
+from varsel_cli.search.protocol import Algorithm
 
 _ROUNDING = 1e-12
-
-
-class BadRequest(Exception):
-    """An algorithm yielded something that cannot be scored."""
 
 
 @dataclass(frozen=True)
@@ -46,71 +41,57 @@ class Run(NamedTuple):
     stop_reason: str
 
 
-def run_search(
-    algorithm: Algorithm,
-    objective: Objective,
-    stop: Stop,
-    seed: int,
-    observe: Callable[[Masks, Floats], None] | None = None,
-) -> Run:
+class _Best:
+    """The best subset so far, and the improvements that led to it."""
+
+    def __init__(self) -> None:
+        self.mask: Masks | None = None
+        self.to_beat = -math.inf
+        self.history: list[Improvement] = []
+
+    def update(self, served: Served, spent: int, seconds: float) -> None:
+        masks, fitness, counts, trails = served
+        for index, value in enumerate(fitness.tolist()):
+            if value > self.to_beat or self.mask is None:
+                for count, step in trails[index] if trails else ():
+                    if self.to_beat < step < value:
+                        self._record(spent + count, seconds, step)
+                self._record(spent + counts[index], seconds, value)
+                self.mask = masks[index].copy()
+
+    def _record(self, evaluations: int, seconds: float, fitness: float) -> None:
+        self.history.append(Improvement(evaluations, seconds, fitness))
+        self.to_beat = fitness + _ROUNDING * abs(fitness) if fitness > -math.inf else fitness
+
+
+def run_search(algorithm: Algorithm, objective: Objective, stop: Stop, seed: int) -> Run:
     """Run one search, and return the best subset that it ever saw."""
-    rng = np.random.default_rng(seed)
-    evaluator = Evaluator(objective, seed)
-    n_variables = len(objective.constraints.required)
+    evaluator, best = Evaluator(objective, seed), _Best()
     stall, budget = stop.stall or sys.maxsize, stop.evaluations or sys.maxsize
-    history: list[Improvement] = []
-    best_mask, to_beat = None, -math.inf
     iteration = best_iteration = spent = 0
     fitness: Any = None
-    reason = ""
+    search = algorithm.search(len(objective.constraints.required), np.random.default_rng(seed))
     started = perf_counter()
     deadline = started + (stop.seconds or math.inf)
-    search = algorithm.search(n_variables, rng)
-    while not reason:
+    while True:
         try:
-            request = search.send(fitness)
+            served = evaluator.serve(search.send(fitness), budget - spent, deadline)
         except StopIteration:
             reason = "finished"
             break
-        iteration += 1
-        descending = type(request) is Descend
-        masks = request.masks if descending else request  # type: ignore[union-attr]
-        if fault := _fault(masks, n_variables):
-            search.throw(BadRequest(fault))  # Raised at the yield, so that its line is known.
-            raise BadRequest(fault)
-        if descending:
-            masks, fitness, counts = evaluator.descend(masks, request.pairs, budget - spent, deadline)
-        else:
-            masks, fitness, counts = evaluator.score(masks, budget - spent)
-        if observe:
-            observe(masks, fitness)
-        now = perf_counter()
-        if best_mask is None or fitness[fitness.argmax()] > to_beat:
-            for index, value in enumerate(fitness.tolist()):
-                if best_mask is None or value > to_beat:
-                    best_mask, best_iteration = masks[index].copy(), iteration
-                    to_beat = value + _ROUNDING * abs(value) if value > -math.inf else value
-                    history.append(Improvement(spent + counts[index], now - started, value))
-        spent += counts[-1]
-        if spent >= budget:
-            reason = "evaluations"
-        elif iteration - best_iteration >= stall:
-            reason = "stall"
-        elif now >= deadline:
-            reason = "seconds"
+        except BadRequest as error:
+            search.throw(error)  # Raised again at the yield, so that its line is known.
+            raise
+        iteration, fitness, now = iteration + 1, served[1], perf_counter()
+        if fitness.item(fitness.argmax()) > best.to_beat or iteration == 1:
+            best.update(served, spent, now - started)
+            best_iteration = iteration
+        spent += served[2][-1]
+        if spent >= budget or iteration - best_iteration >= stall or now >= deadline:
+            reason = "evaluations" if spent >= budget else "seconds" if now >= deadline else "stall"
+            break
     seconds = perf_counter() - started
     search.close()
-    if best_mask is None:
+    if best.mask is None:
         raise BadRequest("search() ended before it yielded any mask")
-    return Run(best_mask, history, iteration, best_iteration, spent, seconds, reason)
-
-
-def _fault(masks: Any, n_variables: int) -> str | None:
-    if not isinstance(masks, np.ndarray):
-        return f"search() must yield a NumPy array of masks, not {type(masks).__name__}"
-    shape = masks.shape
-    if len(shape) != 2 or shape[1] != n_variables or not shape[0]:
-        return f"masks must have the shape (m, {n_variables}) with m of 1 or more, not {shape}"
-    if masks.dtype.kind != "b":
-        return f"masks must have the dtype bool, not {masks.dtype}"
-    return None
+    return Run(best.mask, best.history, iteration, best_iteration, spent, seconds, reason)

@@ -12,7 +12,7 @@ import numpy as np
 
 from varsel_cli.model.arrays import Floats, Ints
 from varsel_cli.model.jit import inner
-from varsel_cli.model.least_squares import dot
+from varsel_cli.model.lanes import LANES, dot, load, splat, store, total
 
 # A free variable of a node, and the cell where its first row starts. Dropping it raises the share by
 # `loss` at least, and dropping a set by the sum of their `part`. `rest` sums the later variables'
@@ -21,23 +21,22 @@ ENTRY = np.dtype([("variable", "i8"), ("cell", "i8"), ("loss", "f8"), ("part", "
 
 
 @inner
-def drop_column(cells: Floats, mirror_cell: int, sources: Ints, target: int, stride: int, last: int) -> float:
+def drop_column(cells: Floats, mirror: int, sources: Ints, target: int, stride: int, last: int) -> float:
     """Reflect the rows at `sources`, z first, to `target` onwards. Returns the rise in share.
 
     The reflection turns the dropped column's row onto coordinate `last`, which the others then lose.
     """
-    mirror, z = cells[mirror_cell:], cells[sources[0] :]
-    norm = math.copysign(math.sqrt(dot(mirror, mirror, last + 1)), mirror[last])
-    lost = dot(mirror, z, last + 1) / norm
-    tip = mirror[last] + norm
+    width = last + 1
+    norm = math.copysign(math.sqrt(dot(cells, mirror, cells, mirror, width)), cells[mirror + last])
+    lost = dot(cells, mirror, cells, sources[0], width) / norm
+    tip = cells[mirror + last] + norm
     scale = 1 / (norm * tip)
     for index in range(len(sources)):
-        row = cells[sources[index] :]
-        multiple = scale * (dot(row, mirror, last) + row[last] * tip)
-        sources[index] = target + index * stride
-        out = cells[sources[index] :]
-        for t in range(last):
-            out[t] = row[t] - multiple * mirror[t]
+        row, out = sources[index], target + index * stride
+        multiple = splat(scale * (dot(cells, row, cells, mirror, width) + cells[row + last] * norm))
+        for t in range(0, width, LANES):
+            store(cells, out + t, load(cells, row + t) - multiple * load(cells, mirror + t))
+        cells[out + last], sources[index] = 0.0, out
     return lost * lost
 
 
@@ -46,17 +45,16 @@ def rank_by_loss(
     entries: np.ndarray, cells: Floats, base: int, stride: int, width: int, starts: Ints, weights: Floats
 ) -> None:
     """Measure the entries, whose rows follow z in their order, and sort them by falling loss."""
-    z, cell = cells[base:], base + stride
+    cell = base + stride
     for index in range(len(entries)):
         variable, first = entries[index].variable, cell
         loss = part = 0.0
         for column in range(starts[variable], starts[variable + 1]):
-            row = cells[cell:]
-            coefficient = length = 0.0
-            for t in range(width):
-                coefficient += row[t] * z[t]
-                length += row[t] * row[t]
-            coefficient *= coefficient
+            products = squares = splat(0.0)
+            for t in range(0, width, LANES):
+                row = load(cells, cell + t)
+                products, squares = products + row * load(cells, base + t), squares + row * row
+            coefficient, length = total(products) * total(products), total(squares)
             loss = coefficient / length if coefficient > loss * length else loss
             part += coefficient * weights[column]
             cell += stride

@@ -11,6 +11,7 @@ import numpy as np
 
 from varsel_cli.model.arrays import Floats, Ints, Masks
 from varsel_cli.model.jit import inner
+from varsel_cli.model.lanes import LANES, below_bits, gather, load, splat, store
 
 
 class Layers(NamedTuple):
@@ -28,11 +29,11 @@ class Layers(NamedTuple):
     def of(cls, gram: Floats) -> "Layers":
         size = len(gram)
         bases = np.append(0, np.cumsum(np.arange(size, 0, -1) ** 2))
-        cells, columns = np.empty(bases[-1]), np.empty((size, size), dtype=np.int64)
+        cells, columns = np.zeros(bases[-1] + size + LANES), np.empty((size, size), dtype=np.int64)
         cells[: size * size], columns[0] = gram.ravel(), np.arange(size)
-        is_free, places = np.zeros(size, dtype=bool), np.empty(size, dtype=np.int64)
+        is_free, places = np.zeros(size, dtype=bool), np.zeros(size + LANES, dtype=np.int64)
         is_free[-1] = True
-        return cls(cells, bases, np.full(size, size), columns, is_free, places, *np.empty((3, size)))
+        return cls(cells, bases, np.full(size, size), columns, is_free, places, *np.zeros((3, size + LANES)))
 
 
 @inner
@@ -43,8 +44,8 @@ def project_out(layers: Layers, layer: int, column: int) -> None:
     pivot = kept = 0
     for place in range(size):
         pivot = place if names[place] == column else pivot
-        places[kept] = place
-        kept += layers.is_free[names[place]]
+        places[np.uint64(kept)] = place
+        kept += layers.is_free[np.uint64(names[place])]
     layers.sizes[layer + 1] = kept
     for a in range(kept):
         place = places[a]
@@ -52,11 +53,11 @@ def project_out(layers: Layers, layer: int, column: int) -> None:
         layers.pivot_row[a] = source[place * size + pivot if place < pivot else pivot * size + place]
     reciprocal = 1 / source[pivot * size + pivot]
     for a in range(kept):
-        row, out = source[places[a] * size :], target[a * kept + a :]
-        later, pivot_row = places[a:], layers.pivot_row[a:]
-        multiple = pivot_row[0] * reciprocal
-        for b in range(kept - a):
-            out[b] = row[np.uint64(later[b])] - multiple * pivot_row[b]
+        multiple = splat(layers.pivot_row[a] * reciprocal)
+        # The last lanes overhang into cells that are unused, or are written later.
+        for b in range(a, kept, LANES):
+            entries = gather(source, places[a] * size, places, b)
+            store(target, a * kept + b, entries - multiple * load(layers.pivot_row, b))
 
 
 @inner
@@ -75,11 +76,12 @@ def none_within_two(layers: Layers, layer: int, to_beat: Floats, margin: float) 
         with_one = share - layers.target[a] * slope
         if not (reciprocal > 0 and with_one > to_beat[1]):
             return False
-        row, diagonal, target = cells[a * size + a + 1 :], layers.diagonal[a + 1 :], layers.target[a + 1 :]
-        needed, failures = with_one - to_beat[2], 0
-        for b in range(free - a - 1):
-            covariance = target[b] - row[b] * slope
-            failures += covariance * covariance < needed * (diagonal[b] - row[b] * row[b] * reciprocal)
-        if failures < free - a - 1:
-            return False
+        needed = splat(with_one - to_beat[2])
+        for b in range(a + 1, free, LANES):
+            entries = load(cells, a * size + b)
+            covariances = load(layers.target, b) - entries * splat(slope)
+            pivots = load(layers.diagonal, b) - entries * entries * splat(reciprocal)
+            unproven = ~below_bits(covariances * covariances, needed * pivots)
+            if unproven & ((1 << (free - b if free - b < LANES else LANES)) - 1):
+                return False
     return True

@@ -9,6 +9,7 @@ from scipy.linalg import lapack
 
 from varsel_cli.model.arrays import Floats, Ints
 from varsel_cli.model.jit import entry_point
+from varsel_cli.model.lanes import LANES, aligned, padded
 from varsel_cli.model.objective import LinearObjective
 from varsel_cli.search.exact import tree
 from varsel_cli.search.exact.incumbent import Incumbent
@@ -112,11 +113,12 @@ class Subtree:
         limits, sizes = self.objective.constraints, self.objective.sizes[self.free]
         n, first = len(self.free_columns), len(self.fixed_columns)
         block = self.triangle[first:, first:]
-        cells = np.empty((n + 2) ** 3 // 3 + 4 * n * n)
-        cells[: (n + 1) * n] = np.vstack([block[:-1, -1], self.inverse]).ravel()  # type: ignore[list-item]
+        cells = aligned((n + 2 * LANES) ** 3 // 3)
+        rows = cells[: (n + 1) * padded(n)].reshape(n + 1, -1)
+        rows[0, :n], rows[1:, :n], rows[:, n:] = block[:-1, -1], self.inverse, 0.0
         levels = np.zeros(len(self.free) + 2, tree.LEVEL)
         root = levels[0]
-        root["stride"], root["width"], root["free"], root["child"] = n, n, len(self.free), -1
+        root["stride"], root["width"], root["free"], root["child"] = padded(n), n, len(self.free), -1
         root["variables"], root["columns"] = len(self.fixed), first
         root["size"], root["least_size"], root["share"] = self.size, self.size, block[-1, -1] ** 2
         entries = np.empty((len(levels), len(self.free)), ENTRY)

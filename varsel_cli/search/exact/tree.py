@@ -11,6 +11,7 @@ import numpy as np
 
 from varsel_cli.model.arrays import Floats, Ints
 from varsel_cli.model.jit import inner, kernel
+from varsel_cli.model.lanes import LANES
 from varsel_cli.search.exact.inverse import drop_column, rank_by_loss
 from varsel_cli.search.exact.lookahead import Layers, none_within_two, project_out
 
@@ -61,7 +62,8 @@ def _drop(tree: Tree, depth: int, index: int) -> None:
         for offset in range(starts[entry.variable + 1] - starts[entry.variable]):
             sources[count] = entry.cell + offset * level.stride
             count += 1
-    below.base, below.stride = level.base + (level.width + 1) * level.stride, level.width - 1
+    below.base = level.base + (level.width + 1) * level.stride
+    below.stride = (level.width + LANES - 1) // LANES * LANES
     variable = entries[index].variable
     for _ in range(starts[variable], starts[variable + 1]):
         count -= 1

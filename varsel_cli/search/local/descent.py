@@ -1,5 +1,8 @@
 """Move a mask to a local optimum, by the fastest means that the objective allows."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 from time import perf_counter
 from typing import Protocol
 
@@ -9,15 +12,19 @@ from varsel_cli.model.arrays import Ints, Masks
 from varsel_cli.model.constraints import Constraints
 from varsel_cli.model.jit import entry_point
 from varsel_cli.model.objective import LinearObjective, Scorer
-from varsel_cli.search import swept_descent
-from varsel_cli.search.sweep import Sweep
+from varsel_cli.search.local import tabu
+from varsel_cli.search.local.moves import RESOLUTION
+from varsel_cli.search.local.sweep import GramCache, Sweep
+from varsel_cli.search.protocol import Descend
 
+# The evaluations and fitness of the steps on the way to a descent's result.
+Trail = Sequence[Sequence[float]]
 _BATCH = 256
 _MOST_SWAPS = 5000
 
 
 class Descent(Protocol):
-    def descend(self, mask: Masks, pairs: bool, budget: int, deadline: float) -> int:
+    def descend(self, mask: Masks, request: Descend, budget: int, deadline: float) -> tuple[int, Trail]:
         """Improve the mask in place. Returns how many subsets were scored, at most `budget`."""
 
 
@@ -25,25 +32,29 @@ class ScoredDescent:
     """For any objective: each neighbour is scored in full, so swaps are only sampled."""
 
     def __init__(self, score: Scorer, limits: Constraints, seed: int) -> None:
-        self._score, self._limits = score, limits
-        self._rng = np.random.default_rng([seed, 1])
+        self._score, self._limits, self._seed = score, limits, seed
 
-    def descend(self, mask: Masks, pairs: bool, budget: int, deadline: float) -> int:
+    @cached_property
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng([self._seed, 1])
+
+    def descend(self, mask: Masks, request: Descend, budget: int, deadline: float) -> tuple[int, Trail]:
         fitness, spent = self._score(mask[None])[0], 1
-        swapping = False
+        swapping, reached, trail = False, spent, []
         while spent < budget and perf_counter() < deadline:
             moves = self._feasible(mask, self._swaps(mask, 2 * len(mask)) if swapping else self._flips(mask))
             moves = moves[: budget - spent]
             spent += len(moves)
             scores = self._score_moves(mask, moves)
             if len(moves) and scores.max() > fitness:
+                trail.append((reached, float(fitness)))
                 mask[moves[scores.argmax()]] ^= True
-                fitness, swapping = scores.max(), False
-            elif swapping or not pairs:
+                fitness, reached, swapping = scores.max(), spent, False
+            elif swapping or not request.pairs:
                 break
             else:
                 swapping = True
-        return spent
+        return spent, trail
 
     def best_neighbours(self, mask: Masks, count: int) -> list[Masks]:
         """The best `count` that differ by one variable, and as many that differ by a swap."""
@@ -88,16 +99,19 @@ class SweptDescent:
 
     def __init__(self, objective: LinearObjective, accurate: Descent) -> None:
         problem = objective.problem
-        owners = np.repeat(np.arange(problem.n_variables), problem.widths)
-        sweep, open_columns = Sweep.of(problem, objective.most_columns()), np.zeros(problem.n_columns)
-        rules = objective.criterion, objective.constraints
-        self._arguments = (problem.starts, owners, *rules, sweep, open_columns)
-        self._compiled = entry_point(swept_descent.descend, np.empty(0, bool), True, 0, *self._arguments)
-        self._accurate = accurate
+        sweep, widest = Sweep.of(problem, objective.most_columns()), problem.widths.max()
+        cache = None if len(problem.gram) else GramCache(problem.factor, np.full(len(sweep.gram_rows), -1))
+        block = np.empty((widest, widest + 1)) if widest > 1 else None
+        walker = tabu.Walker.of(problem)
+        self._arguments = objective.criterion, objective.constraints, walker, sweep, cache, block
+        self._compiled = entry_point(tabu.descend, np.empty(0, bool), True, 0, 0, *self._arguments)
+        self._trail, self._accurate = walker.trail, accurate
 
-    def descend(self, mask: Masks, pairs: bool, budget: int, deadline: float) -> int:
-        spent, share = self._compiled(mask, pairs, budget, *self._arguments)
+    def descend(self, mask: Masks, request: Descend, budget: int, deadline: float) -> tuple[int, Trail]:
+        spent, share, marks = self._compiled(
+            mask, bool(request.pairs), request.patience, budget, *self._arguments
+        )
         # The Gram matrix cannot tell nearly perfect fits apart.
-        if share < 100 * swept_descent.RESOLUTION and spent < budget:
-            spent += self._accurate.descend(mask, False, budget - spent, deadline)
-        return spent
+        if share < 100 * RESOLUTION and spent < budget:
+            spent += self._accurate.descend(mask, replace(request, pairs=False), budget - spent, deadline)[0]
+        return spent, self._trail[: marks - 1].tolist() if marks > 1 else []

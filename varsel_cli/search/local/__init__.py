@@ -1,0 +1,1 @@
+"""Local search, which the run loop performs on an algorithm's behalf."""
