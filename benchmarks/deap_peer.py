@@ -24,7 +24,7 @@ def _individual(bits: bytes, values: tuple[float, ...] = ()) -> Individual:
 
 
 def run_deap(problem: Problem, population: int, generations: int, seed: int = 0) -> float:
-    """The paper's operators and rates, but for DEAP's usual tournament selection. Returns the best fitness."""
+    """The paper's operators and rates, with DEAP's usual tournament selection. Returns the best fitness."""
     gram, n, deviation = problem.gram, problem.n_columns, problem.deviation
     best = -math.inf
 

@@ -1,4 +1,4 @@
-"""The exact solver beside R's lmSelect, or leaps if that is absent. Both start from the rows, on one thread."""
+"""The exact solver beside R's lmSelect, or else leaps. Both start from the rows, on one thread."""
 
 import os
 import subprocess

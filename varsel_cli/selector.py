@@ -14,6 +14,7 @@ from varsel_cli.model.objective import LinearObjective, Objective, Scorer
 from varsel_cli.model.sample import Sample
 from varsel_cli.search.algorithms import Memetic
 from varsel_cli.search.loop import Stop, run_search
+from varsel_cli.search.protocol import Algorithm
 
 with needs_extra("sklearn"):
     from sklearn.base import BaseEstimator, clone, is_classifier
@@ -86,7 +87,8 @@ class VariableSelector(SelectorMixin, BaseEstimator):
         columns, starts, included = self._layout(X, wanted.max_variables)
         seed = self.random_state
         seed = int(seed if isinstance(seed, int) else check_random_state(seed).randint(2**31 - 1))
-        self.support_, self.optimal_, self.bound_ = np.zeros(X.shape[1], dtype=bool), False, None
+        self.support_, self.optimal_ = np.zeros(X.shape[1], dtype=bool), False
+        self.bound_: float | None = None
         if not len(columns):
             self.fitness_ = np.nan
             return self
@@ -102,21 +104,24 @@ class VariableSelector(SelectorMixin, BaseEstimator):
             splits = list(check_cv(self.cv, y, classifier=is_classifier(self.estimator)).split(x, y, groups))
             limits = Constraints.of(np.diff(starts), included, wanted.max_variables)
             objective = _CrossValidated(self, x, y, splits, limits)
-        mask = self._search(objective, seed)
+        mask = self._search(objective, *self._plan(x), seed)
         self.support_[columns] = np.repeat(mask, np.diff(starts))
         return self
 
-    def _search(self, objective: Objective, seed: int) -> Masks:
-        algorithm = (
-            Memetic() if self.algorithm == "memetic" else build_entrant("algorithm", self.algorithm).algorithm
-        )
+    def _plan(self, x: Floats) -> tuple[Algorithm, Stop]:
         given = {name: getattr(self, name) for name in ("stall", "evaluations", "seconds")}
-        if any(value is not None for value in given.values()):
-            stop = Stop(**check(StopSpec, given).model_dump())
-        else:
-            # Each subset costs an estimator several fits, so their number is bounded.
-            budget = None if self.estimator is None else max(300, 20 * len(objective.constraints.required))
-            stop = Stop(_STALL if isinstance(algorithm, Memetic) else 100, budget)
+        stop = Stop(**check(StopSpec, given).model_dump()) if set(given.values()) != {None} else None
+        # Each subset costs an estimator several fits, so their number is bounded.
+        budget = None if self.estimator is None else max(300, 20 * x.shape[1])
+        if self.algorithm != "memetic":
+            return build_entrant("algorithm", self.algorithm).algorithm, stop or Stop(100, budget)
+        if stop:
+            return Memetic(), stop
+        # A selector is fitted again and again, so it searches more briefly than `select` does.
+        effort = 2 + x.shape[1] // 4
+        return Memetic(population=min(effort, Memetic.population)), Stop(min(effort, _STALL), budget)
+
+    def _search(self, objective: Objective, algorithm: Algorithm, stop: Stop, seed: int) -> Masks:
         run = run_search(algorithm, objective, stop, seed)
         self.fitness_ = run.history[-1].fitness
         if not (self.prove and isinstance(objective, LinearObjective)):

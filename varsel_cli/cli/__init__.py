@@ -24,6 +24,8 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             raise _Refusal(str(error)) from None
+        except MemoryError:
+            raise _Refusal("There is not enough memory for this. Use fewer rows, columns or lags.") from None
         except BrokenPipeError:
             raise
         except OSError as error:

@@ -23,7 +23,8 @@ def print_runs(runs: pd.DataFrame) -> None:
 
 def print_tuning(table: pd.DataFrame) -> None:
     screen, records = Screen(), table.to_dict("records")
-    heading = f"Median fitness of {table['runs'][0]} runs on fresh seeds, at {table['evaluations'][0]:,} evaluations"
+    runs, budget = records[0]["runs"], records[0]["evaluations"]
+    heading = f"Median fitness of {runs} runs on fresh seeds, at {budget:,} evaluations"
     rows = [
         [
             *(row["algorithm"], number(row["original_median"]), number(row["tuned_median"])),

@@ -62,7 +62,9 @@ def _encoding(unusual_bytes: bytes, path: Path) -> str:
     from charset_normalizer import from_bytes
 
     # A table is mostly digits and punctuation, which the default threshold can take for noise.
-    best = from_bytes(unusual_bytes, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    matches = from_bytes(unusual_bytes, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
+    # Other encodings are almost never valid UTF-8, however much more like a language they may look.
+    best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if best is None:
         raise _not_text(path, "UTF-8, UTF-16 or Windows-1252")
     return best.encoding.replace("_", "-")

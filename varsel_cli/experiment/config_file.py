@@ -26,6 +26,7 @@ class LoadedConfig:
 
 def load_config(source: ConfigSource, overrides: Overrides = ()) -> LoadedConfig:
     """Overrides are `key.path=value` strings, or a mapping from key paths to values."""
+    values: Any
     if isinstance(source, Mapping):
         values, name, lines = dict(source), "", {}
     else:

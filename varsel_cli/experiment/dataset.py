@@ -40,8 +40,8 @@ class Dataset:
             raise InputError(f"{loaded.locate(())}{error}") from None
         if wanted.max_variables is not None and wanted.max_variables < len(candidates.included):
             raise InputError(
-                f"{loaded.locate(('objective', 'max_variables'))}max_variables is {wanted.max_variables}, but "
-                f"`include` names {len(candidates.included)} variables. Raise the one or shorten the other."
+                f"{loaded.locate(('objective', 'max_variables'))}max_variables is {wanted.max_variables}, "
+                f"but `include` names {len(candidates.included)}. Raise the one or shorten the other."
             )
         return cls(config, candidates)
 

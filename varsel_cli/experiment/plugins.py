@@ -91,15 +91,17 @@ def _digest(parts: Iterable[bytes]) -> str:
 
 
 def file_of(algorithm: Any) -> str | None:
-    code = getattr(inspect.unwrap(algorithm.search), "__code__", None)
-    return code and code.co_filename
+    return inspect.unwrap(algorithm.search).__globals__.get("__file__")
 
 
 def describe_error(error: BaseException, file: str | None) -> str:
-    """The error, at its last line within the given file if it passed through that."""
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if frame.filename == file] or (frames if file is None else [])
-    place = f"{own[-1].filename}, line {own[-1].lineno}: " if own else f"{file}: "
+    """The error, at its last line within the given file, or else at its last line."""
     if isinstance(error, SyntaxError):
         return f"{error.filename}, line {error.lineno}: SyntaxError: {error.msg}"
-    return f"{place}{type(error).__name__}: {error}"
+    # cloudpickle blanks a code object's file name, but keeps its module's.
+    places = [
+        (frame.f_globals.get("__file__", frame.f_code.co_filename), line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+    ]
+    name, line = ([place for place in places if place[0] == file] or places)[-1]
+    return f"{name}, line {line}: {type(error).__name__}: {error}"

@@ -44,7 +44,7 @@ class Criterion(NamedTuple):
 
 
 def _information_penalty(name: CriterionName, rows: int, n: int) -> Floats:
-    sizes = np.arange(n + 1)
+    sizes: Floats = np.arange(n + 1, dtype=float)
     if name == "aic":
         return 2.0 * sizes
     if name == "bic":

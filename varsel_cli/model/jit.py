@@ -12,7 +12,7 @@ from numba.core import event
 from platformdirs import user_cache_path
 
 _PACKAGE = Path(__file__).parent.parent
-_OPTIONS = {
+_OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
     # Sums may be reordered, so that they vectorise; infinities keep their meaning.
@@ -21,6 +21,9 @@ _OPTIONS = {
     "_nrt": False,
     "no_cfunc_wrapper": True,
 }
+
+# An integer that is not a literal: numba compiles a callee once more for each literal passed to it.
+plain: Callable[[Any], int] = numba.int64
 
 
 def _source_digest() -> str:
@@ -43,6 +46,10 @@ def kernel(function: Callable[..., Any]) -> Any:
     with suppress(RuntimeError):  # No folder is writable: compile in each process.
         compiled.enable_caching()
     numba.config.CACHE_DIR = users_folder
+    # Before it loads from the cache, numba imports its whole compiler, for a runtime that these
+    # kernels do not use. That takes longer than a small study.
+    with suppress(AttributeError):
+        compiled._cache.load_overload = compiled._cache._load_overload
     return compiled
 
 

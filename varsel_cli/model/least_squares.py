@@ -45,7 +45,8 @@ class Workspace(NamedTuple):
         size = most_columns + _SPARE
         columns = np.zeros(problem.n_columns + _SPARE, dtype=np.int64)
         basis = aligned(size, padded(problem.factor.shape[1]))
-        return cls(columns, *aligned(2, size * padded(size)), basis, np.empty(size))
+        products, multiples = aligned(2, size * padded(size))
+        return cls(columns, products, multiples, basis, np.empty(size))
 
 
 @inner

@@ -84,7 +84,7 @@ class LinearObjective:
 
         def score(masks: Masks) -> Floats:
             fitness = np.empty(len(masks))
-            compiled(masks, fitness, *arguments)
+            compiled(np.ascontiguousarray(masks), fitness, *arguments)
             return fitness
 
         return score

@@ -6,7 +6,7 @@ import numpy as np
 
 from varsel_cli.model.arrays import Floats, Ints, Masks, Words
 from varsel_cli.model.criteria import Criterion, cost_of, fitness_of
-from varsel_cli.model.jit import inner, kernel
+from varsel_cli.model.jit import inner, kernel, plain
 from varsel_cli.model.lanes import dot, subtract_multiple
 from varsel_cli.model.least_squares import (
     Workspace,
@@ -55,7 +55,7 @@ def _claim_slot(mask: Masks, memo: Memo) -> tuple[int, bool]:
             word |= np.uint64(bits[i]) << np.uint64(i)
         memo.packed[w] = word
         code = (code ^ word ^ (word >> np.uint64(32))) * _MIX
-    slot = np.int64(code >> np.uint64(64 - _SLOT_BITS))
+    slot = plain(code >> np.uint64(64 - _SLOT_BITS))
     known = True
     for w in range(len(memo.packed)):
         known &= memo.masks[slot, w] == memo.packed[w]
@@ -68,7 +68,7 @@ def _test_share(folds: Folds, fold: int, k: int, work: Workspace) -> float:
     """What the fit in `work` leaves of a fold's test rows."""
     solve_coefficients(k, work.multiples, work.coefficients)
     test, residual = folds.tests[fold], folds.residual
-    height, origin = len(residual), np.int64(0)
+    height, origin = len(residual), plain(0)
     for t in range(height):
         residual[t] = test[work.columns[k], t]
     for i in range(k):

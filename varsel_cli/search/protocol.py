@@ -13,9 +13,9 @@ from varsel_cli.model.arrays import Floats, Masks
 class Descend:
     """Yield this in place of masks to have each moved, in place, to a local optimum.
 
-    A move adds or drops a variable, or with `pairs` swaps or adds two. With `patience`, the search walks on past
-    a local optimum for that many moves, undoing none of the last few (tabu search), and the best subset
-    on the way is the result. Every neighbour scored is counted.
+    A move adds or drops a variable, or with `pairs` swaps or adds two. With `patience`, the search may
+    walk on past a new local optimum for that many moves, undoing none of the last few (tabu search),
+    and the best subset on the way is the result. Every neighbour scored is counted.
     """
 
     masks: Masks

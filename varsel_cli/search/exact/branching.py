@@ -20,7 +20,7 @@ def explore(root: Subtree, incumbent: Incumbent, ceiling: float, shard: Ints) ->
         node = pending.pop()
         shares = incumbent.shares_to_beat(min(ceiling, incumbent.cost))
         spare = min(
-            np.count_nonzero(shares > 0) - 1 - node.size,
+            int(np.count_nonzero(shares > 0)) - 1 - node.size,
             objective.constraints.max_variables - len(node.fixed),
         )
         if spare < 0 or len(node.fixed_columns) > objective.constraints.max_columns:

@@ -127,9 +127,21 @@ class Subtree:
         # Where a group counts as one, the look-ahead over columns rules out only the fixed set itself.
         reach = 3 if sizes.sum() == n else 1
         gram_margin = (n + 1) ** 2 * _EPSILON * (1 + self.inverse_norm**2)
-        scratch = np.empty(n + 1, dtype=np.int64), np.zeros(2, dtype=np.int64)
-        rules = self._weights, limits.max_variables, limits.max_columns, reach, gram_margin
-        return tree.Tree(levels, entries, cells, *scratch, starts, sizes, *rules), Layers.of(block.T @ block)
+        path = tree.Tree(
+            levels=levels,
+            entries=entries,
+            cells=cells,
+            sources=np.empty(n + 1, dtype=np.int64),
+            progress=np.zeros(2, dtype=np.int64),
+            starts=starts,
+            sizes=sizes,
+            weights=self._weights,
+            max_variables=limits.max_variables,
+            max_columns=limits.max_columns,
+            reach=reach,
+            gram_margin=gram_margin,
+        )
+        return path, Layers.of(block.T @ block)
 
     def walk(self, incumbent: Incumbent, ceiling: float, shard: Ints) -> Iterator[int]:
         """Offer every subset that may cost less than the ceiling. Yields the nodes since the last pause."""

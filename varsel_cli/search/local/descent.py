@@ -58,7 +58,7 @@ class ScoredDescent:
 
     def best_neighbours(self, mask: Masks, count: int) -> list[Masks]:
         """The best `count` that differ by one variable, and as many that differ by a swap."""
-        neighbours = []
+        neighbours: list[Masks] = []
         for moves in (self._flips(mask), self._swaps(mask, _MOST_SWAPS)):
             feasible = self._feasible(mask, moves)
             order = np.argsort(-self._score_moves(mask, feasible), kind="stable")

@@ -10,7 +10,7 @@ import numpy as np
 
 from varsel_cli.model.arrays import Floats, Ints, Masks
 from varsel_cli.model.criteria import Criterion, cost_of, share_to_beat, size_of
-from varsel_cli.model.jit import inner
+from varsel_cli.model.jit import inner, plain
 from varsel_cli.model.lanes import LANES, below_bits, lane, load, splat
 from varsel_cli.search.local.sweep import (
     DIAGONAL,
@@ -64,7 +64,7 @@ def scan_drops(
         loss = loss if slots[column] >= 0 else 0.0
         if droppable & (loss < least_loss):
             scan.leaving, least_loss = variable, loss
-    scan.open, scan.left, scan.lowest, fewer = count, left, math.inf, np.int64(-1)
+    scan.open, scan.left, scan.lowest, fewer = count, left, math.inf, plain(-1)
     if scan.leaving >= 0:
         scan.lowest = cost_with(scan, criterion, scan.share + least_loss, fewer, fewer)
 
@@ -113,7 +113,7 @@ def scan_additions(
     for attempt in range(first, end):
         if attempt >= 0 and scan.lowest < scan.to_improve:
             break
-        flipped, row, growth, beat = np.int64(-1), np.int64(PIVOT_ROW), np.int64(1), scan.lowest
+        flipped, row, growth, beat = plain(-1), plain(PIVOT_ROW), plain(1), scan.lowest
         if 0 <= attempt < swaps:
             flipped, row, growth = members[attempt], swept_row(attempt), 0
             owner = owners[flipped]

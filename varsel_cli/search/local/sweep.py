@@ -42,7 +42,8 @@ class Sweep(NamedTuple):
         cells[FIRST_TARGET, :width] = gram[-1] if len(gram) else factor @ factor[-1]
         if not len(gram):
             gram = np.empty((min(width, _CACHED_GRAM_CELLS // width), width))
-        return cls(cells, *np.zeros((2, width), dtype=np.int64), np.zeros(1, dtype=np.int64), gram)
+        members, slots = np.zeros((2, width), dtype=np.int64)
+        return cls(cells, members, slots, np.zeros(1, dtype=np.int64), gram)
 
 
 class GramCache(NamedTuple):
@@ -106,7 +107,7 @@ def _extend_factor(cells: Floats, members: Ints, column: int) -> None:
 
 @inner
 def _shrink_factor(cells: Floats, members: Ints, slots: Ints, column: int) -> None:
-    """Rotate the column to the factor's last row, close its slot, and leave its swept row as the pivot row."""
+    """Rotate the column to the factor's last row, close its slot, and make its swept row the pivot row."""
     width, count = cells.shape[1], members[-1] - 1
     for j in range(0, width, LANES):
         store(cells, j, load(cells, swept_row(slots[column]) * width + j))

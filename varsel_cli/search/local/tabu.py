@@ -8,7 +8,7 @@ import numpy as np
 from varsel_cli.model.arrays import Floats, Ints, Masks
 from varsel_cli.model.constraints import Constraints
 from varsel_cli.model.criteria import Criterion, fitness_of
-from varsel_cli.model.jit import inner, kernel
+from varsel_cli.model.jit import inner, kernel, plain
 from varsel_cli.model.problem import Problem
 from varsel_cli.search.local.moves import SCAN, cost_with, scan_additions, scan_drops, scan_groups
 from varsel_cli.search.local.sweep import TARGET, GramCache, Sweep, follow
@@ -78,7 +78,7 @@ def descend(
     """
     starts, owners, scans, current, rests_until, optima, trail, record = walker
     scan, cells, members = scans[0], sweep.cells, sweep.members
-    scan.variables = scan.columns = scan.step = best_step = marks = same = np.int64(0)
+    scan.variables = scan.columns = scan.step = best_step = marks = same = plain(0)
     scan.left, best_cost, best_share = budget - 1, math.inf, 1.0
     for variable in range(len(mask)):
         current[variable], rests_until[variable] = mask[variable], _FOREVER * limits.required[variable]
@@ -93,6 +93,7 @@ def descend(
             for variable in range(len(mask)):
                 moved |= mask[variable] != current[variable]
                 mask[variable] = current[variable]
+                rests_until[variable] = _FOREVER * limits.required[variable]
             # A return to the best subset can look like a gain, by drift alone.
             best_step = scan.step if moved else best_step
             if cost < record[0] and marks < len(trail):
@@ -129,7 +130,5 @@ def descend(
                 scan.variables += sign
                 scan.columns += sign * limits.widths[variable]
                 # Rests of varying length break cycles.
-                rests_until[variable] = (
-                    0 if improves else scan.step + _REST + (budget - scan.left + variable) % 3
-                )
+                rests_until[variable] = scan.step + _REST + (budget - scan.left + variable) % 3
     return budget - scan.left, best_share, marks
