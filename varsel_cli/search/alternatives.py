@@ -9,7 +9,7 @@ from varsel_cli.model.arrays import Masks
 from varsel_cli.model.criteria import Criterion
 from varsel_cli.model.objective import Fit, LinearObjective
 from varsel_cli.search.best import descend_from, find_best
-from varsel_cli.search.local.descent import ScoredDescent
+from varsel_cli.search.local.scored import ScoredDescent
 
 _RUNNERS_UP = 5
 _SIZES_BEYOND = 5

@@ -10,8 +10,9 @@ import numpy as np
 from varsel_cli.model.arrays import Floats, Masks
 from varsel_cli.model.jit import entry_point
 from varsel_cli.model.objective import LinearObjective, Objective
-from varsel_cli.search.local.descent import Descent, ScoredDescent, SweptDescent
-from varsel_cli.search.protocol import Descend
+from varsel_cli.search.local.scored import ScoredDescent
+from varsel_cli.search.local.swept import SweptDescent
+from varsel_cli.search.protocol import Descend, Descent
 from varsel_cli.search.repair import repair
 
 # The masks that were served, their fitness, the evaluations spent up to each, and for a descent the

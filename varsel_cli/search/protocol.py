@@ -1,6 +1,6 @@
 """What an algorithm is, and what it may ask of the run loop."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -21,6 +21,15 @@ class Descend:
     masks: Masks
     pairs: bool = True
     patience: int = 0
+
+
+# The evaluations and fitness of the steps on the way to a descent's result.
+Trail = Sequence[Sequence[float]]
+
+
+class Descent(Protocol):
+    def descend(self, mask: Masks, request: Descend, budget: int, deadline: float) -> tuple[int, Trail]:
+        """Improve the mask in place. Returns how many subsets were scored, at most `budget`."""
 
 
 Search = Generator[Masks | Descend, Floats, None]
