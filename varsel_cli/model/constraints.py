@@ -39,7 +39,8 @@ class Constraints(NamedTuple):
         return bool(within and mask[self.required].all())
 
     def allow_all(self) -> bool:
-        return not self.required.any() and self.allow(np.ones_like(self.required))
+        uncapped = self.max_variables == len(self.widths) and self.max_columns == self.widths.sum()
+        return bool(uncapped and not np.count_nonzero(self.required))
 
 
 def default_caps(criterion: CriterionName, rows: int, columns: int) -> tuple[int | None, int | None]:

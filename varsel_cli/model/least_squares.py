@@ -4,6 +4,7 @@ Both routes leave the same unit triangle in `Workspace.multiples`: row i holds t
 new in column i that the later columns contain, the target last. A dependent column's row is zero.
 """
 
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ from varsel_cli.model.problem import Problem
 _MAX_AMPLIFICATION = 1e6
 _MIN_PIVOT = 1e-9
 _SPARE = 2 * LANES
+_threads = threading.local()
 
 
 class Workspace(NamedTuple):
@@ -41,12 +43,18 @@ class Workspace(NamedTuple):
 
     @classmethod
     def of(cls, problem: Problem, most_columns: int) -> "Workspace":
-        """Only the pages that a subset touches are ever backed by memory."""
-        size = most_columns + _SPARE
-        columns = np.zeros(problem.n_columns + _SPARE, dtype=np.int64)
-        basis = aligned(size, padded(problem.factor.shape[1]))
-        products, multiples = aligned(2, size * padded(size))
-        return cls(columns, products, multiples, basis, np.empty(size))
+        """It holds nothing between calls, so each thread reuses its last one where that fits."""
+        size, height = most_columns + _SPARE, padded(problem.factor.shape[1])
+        work = getattr(_threads, "workspace", None)
+        fits = work and len(work.columns) == problem.n_columns + _SPARE and work.basis.shape[1] == height
+        if not (work and fits and len(work.basis) >= size):
+            # Only the pages that a subset touches are ever backed by memory.
+            columns = np.zeros(problem.n_columns + _SPARE, dtype=np.int64)
+            products, multiples = aligned(2, size * padded(size))
+            work = _threads.workspace = cls(
+                columns, products, multiples, aligned(size, height), np.empty(size)
+            )
+        return work
 
 
 @inner

@@ -13,7 +13,7 @@ from varsel_cli.model.summary import Summary, merge, summarise
 
 FOLDS = 5
 Scheme = Literal["random", "time", "group"]
-_CHUNK_CELLS = 1 << 21
+_CHUNK_CELLS = 1 << 20
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from varsel_cli.model.arrays import Floats
 
@@ -54,8 +54,8 @@ def _triangular(block: Floats) -> Floats:
 
 def _by_cholesky(block: Floats) -> Floats | None:
     """The factor at a fraction of QR's cost, or None where that would lose digits."""
-    with np.errstate(all="ignore"):
-        gram = block.T @ block
+    # SciPy's BLAS, like the rest here: its idle threads and NumPy's would compete for the cores.
+    gram = blas.dsyrk(1.0, block, trans=1)
     norms = np.sqrt(gram.diagonal())
     if not (norms.min() > 1e-100 and norms.max() < 1e100):
         return None
