@@ -16,6 +16,10 @@ _HOMES = {
 }
 
 
+def __dir__() -> list[str]:
+    return [*_HOMES, "__version__"]
+
+
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -156,3 +156,9 @@ def test_predict_refuses_what_is_not_its_model(tmp_path, content, words):
     (tmp_path / "model.json").write_text(content)
     result = varsel("predict", tmp_path, CASES / "clean.csv")
     assert result.exit_code == 2 and words in result.stderr
+
+
+def test_saving_replaces_no_file_of_the_users(tmp_path):
+    (tmp_path / "predictions.csv").write_text("mine")
+    result = varsel("select", CASES / "clean.csv", "--target", "y", "--out", tmp_path)
+    assert result.exit_code == 2 and (tmp_path / "predictions.csv").read_text() == "mine"

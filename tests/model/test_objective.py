@@ -158,10 +158,11 @@ def test_folds_never_leak():
     assert sorted(np.concatenate(tests)) == list(range(60))
 
 
-def test_coefficients_are_in_the_tables_units():
+@pytest.mark.parametrize("criterion", ["paper", "cv"])
+def test_coefficients_are_in_the_tables_units(criterion):
     x, y = regression(40, 4)
     x = x * [1e-6, 1e6, 1, 1] + 3
-    fit = objective_of(x, y).fit(np.array([True, True, False, True]))
+    fit = objective_of(x, y, criterion).fit(np.array([True, True, False, True]))
     np.testing.assert_allclose(
         fit.intercept + x @ fit.coefficients, svd_fit(x[:, [0, 1, 3]], y)[1], atol=1e-7
     )

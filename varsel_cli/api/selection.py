@@ -130,10 +130,12 @@ class Selection:
         from varsel_cli.report.model_figures import save_model_figures
 
         home, table, source = Path(folder), self.predictions, self.dataset.config.data.path
-        if source and source.resolve() == (home / "predictions.csv").resolve():
-            raise InputError(f"Saving to {home} would replace the table {source}. Choose another folder.")
-        self.model.save(home / saved_model.FILE_NAME)
+        for path in (home / saved_model.FILE_NAME, home / "predictions.csv"):
+            is_input = source is not None and source.resolve() == path.resolve()
+            if is_input or (path.exists() and not (home / "selection.json").exists()):
+                raise InputError(f"Saving to {home} would replace {path}. Choose another folder.")
         files.write_text(home / "selection.json", files.to_json(self.to_dict()))
+        self.model.save(home / saved_model.FILE_NAME)
         with files.replacing(home / "predictions.csv") as draft:
             table.to_csv(draft, index=False, lineterminator="\n")
         sizes, errors = [each["size"] for each in self.by_size], [each["rmse"] for each in self.by_size]

@@ -54,7 +54,7 @@ class Config(Section):
     objective: ObjectiveSpec = ObjectiveSpec()
     stop: StopSpec = StopSpec(stall=100)
     repetitions: int = Field(default=30, ge=1, le=limits.RUNS)
-    seed: int = Field(default=0, ge=0)
+    seed: int = Field(default=0, ge=0, lt=2**63)
     validation: bool = True
     prove: Seconds = 1.0
     algorithms: dict[Annotated[str, Field(min_length=1)], Any] = {}

@@ -16,6 +16,7 @@ from varsel_cli.experiment.plugins import describe_error, file_of
 from varsel_cli.model.jit import SOURCE_DIGEST
 from varsel_cli.model.objective import LinearObjective
 from varsel_cli.model.sample import Sample
+from varsel_cli.search.algorithms import RandomSearch
 from varsel_cli.search.loop import Run, Stop, run_search
 from varsel_cli.search.protocol import Algorithm
 
@@ -51,9 +52,11 @@ class Job:
 
     def prepare(self) -> None:
         """Compile or load what this job uses, so that no run's clock sees it."""
-        self.objective.scorer()
         if self.built_in:
             _rehearse(type(self.algorithm))
+        # Kernels differ with the objective too: by its folds, groups, width and constraints.
+        first_step = type(self.algorithm)() if self.built_in else RandomSearch()
+        run_search(first_step, self.objective, Stop(evaluations=1), seed=0)
 
     def run(self, seed: int, seconds: float | None = None) -> Outcome:
         stop = self.stop if seconds is None else replace(self.stop, seconds=seconds)

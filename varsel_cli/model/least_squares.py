@@ -1,7 +1,8 @@
 """Least squares on a subset of a problem's columns.
 
 Both routes leave the same unit triangle in `Workspace.multiples`: row i holds the multiples of what is
-new in column i that the later columns contain, the target last. A dependent column's row is zero.
+new in column i that the later columns contain, the target last. A dependent column has a zero on
+the diagonal, and no row.
 """
 
 import threading
@@ -88,6 +89,9 @@ def list_columns(mask: Masks, starts: Ints, columns: Ints) -> tuple[int, int]:
 def solve_coefficients(k: int, multiples: Floats, coefficients: Floats) -> None:
     stride = _stride(k)
     for i in range(k - 1, -1, -1):
+        coefficients[i] = 0.0
+        if not multiples[i * stride + i]:
+            continue
         later, known = multiples[i * stride + i + 1 :], coefficients[i + 1 :]
         coefficient = later[k - i - 1]
         for j in range(k - i - 1):
@@ -180,7 +184,10 @@ def share_by_orthogonalising(
         # The factor is triangular, so the rest of this column is zero.
         length, own = columns[i] + 1 if columns[i] < height else height, i * step
         pivot = dot(basis, own, basis, own, length)
-        reciprocal = 1 / pivot if pivot > tolerance * tolerance else 0.0
+        multiples[i * stride + i] = independent = pivot > tolerance * tolerance
+        if not independent:
+            continue
+        reciprocal = 1 / pivot
         # Apart, neither loop has to wait for its last step.
         for j in range(i + 1, k + 1):
             multiples[i * stride + j] = dot(basis, own, basis, j * step, length) * reciprocal

@@ -28,7 +28,7 @@ class Objective(Protocol):
     def constraints(self) -> Constraints: ...
 
     def scorer(self) -> Scorer:
-        """A function from feasible masks to their fitness, for the use of one run."""
+        """A function from feasible masks to their fitness, for the use of one run, in this thread."""
 
 
 class Fit(NamedTuple):
@@ -102,15 +102,15 @@ class LinearObjective:
         data = problem.starts, problem.factor, problem.tolerance
         share, variables, k = call(fit_accurately, mask, *data, work)
         share = min(share, 1.0) if k else 1.0
+        coefficients = np.zeros(problem.n_columns)
+        coefficients[work.columns[:k]] = work.coefficients[:k]
+        coefficients *= problem.scales[-1] / problem.scales[:-1]
+        intercept = float(problem.means[-1] - problem.means[:-1] @ coefficients)
         cost = call(cost_of, self.criterion, share, variables, k)
         if self.folds is None:
             fitness = call(fitness_of, self.criterion, cost)
         else:
             fitness = float(self.scorer(k)(mask[None])[0])
-        coefficients = np.zeros(problem.n_columns)
-        coefficients[work.columns[:k]] = work.coefficients[:k]
-        coefficients *= problem.scales[-1] / problem.scales[:-1]
-        intercept = float(problem.means[-1] - problem.means[:-1] @ coefficients)
         rmse, r = math.sqrt(share) * problem.deviation, math.sqrt(1 - share)
         return Fit(mask, fitness, cost, rmse, r, coefficients, intercept, share <= 2 * self.criterion.floor)
 

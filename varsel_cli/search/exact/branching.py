@@ -8,14 +8,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from varsel_cli.model.arrays import Ints
-from varsel_cli.model.objective import Scorer
 from varsel_cli.search.exact.incumbent import Incumbent
 from varsel_cli.search.exact.subtree import Subtree
 
 
 def explore(root: Subtree, incumbent: Incumbent, ceiling: float, shard: Ints) -> Iterator[int]:
     """Offer every subset that may cost less than the ceiling. Yields, often, the nodes visited."""
-    objective, pending, score = root.objective, [root], None
+    objective, pending = root.objective, [root]
     while pending:
         node = pending.pop()
         shares = incumbent.shares_to_beat(min(ceiling, incumbent.cost))
@@ -28,8 +27,7 @@ def explore(root: Subtree, incumbent: Incumbent, ceiling: float, shard: Ints) ->
         if spare == 0 or not len(node.free):
             incumbent.offer(node.fixed)
         elif spare == 1:
-            score = score or objective.scorer()
-            _offer_best_addition(node, incumbent, score)
+            _offer_best_addition(node, incumbent)
         elif node.least_share >= shares[node.size]:
             pass
         elif node.inverse is not None:
@@ -43,7 +41,7 @@ def explore(root: Subtree, incumbent: Incumbent, ceiling: float, shard: Ints) ->
         yield 50
 
 
-def _offer_best_addition(node: Subtree, incumbent: Incumbent, score: Scorer) -> None:
+def _offer_best_addition(node: Subtree, incumbent: Incumbent) -> None:
     limits = node.objective.constraints
     incumbent.offer(node.fixed)
     fitting = node.free[limits.widths[node.free] + len(node.fixed_columns) <= limits.max_columns]
@@ -51,4 +49,4 @@ def _offer_best_addition(node: Subtree, incumbent: Incumbent, score: Scorer) -> 
         masks = np.zeros((len(fitting), len(limits.widths)), dtype=bool)
         masks[:, node.fixed] = True
         masks[np.arange(len(fitting)), fitting] = True
-        incumbent.offer(np.append(node.fixed, fitting[score(masks).argmax()]))
+        incumbent.offer(np.append(node.fixed, fitting[node.objective.scorer()(masks).argmax()]))

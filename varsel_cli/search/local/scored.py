@@ -32,8 +32,8 @@ class ScoredDescent:
 
     def descend(self, mask: Masks, request: Descend, budget: int, deadline: float) -> tuple[int, Trail]:
         fitness, spent = self._score(mask[None])[0], 1
-        reached, trail = spent, []
-        improved = True
+        trail: list[tuple[int, float]] = []
+        reached, improved = spent, True
         while improved and not (request.pairs and mask.tobytes() in self._optima):
             improved = False
             for candidates in self._neighbourhoods(mask, request.pairs):
@@ -60,7 +60,7 @@ class ScoredDescent:
             return
         promise = np.nan_to_num(np.where(mask, -self._worth, self._worth), nan=np.inf)[flips[:, 0]]
         flips = flips[np.argsort(-promise, kind="stable")]
-        likely = max(np.count_nonzero(promise > 0), 1)
+        likely = max(int(np.count_nonzero(promise > 0)), 1)
         yield from np.split(flips, [min(likely, 4), likely, likely + _PROMISING])
         yield self._swaps(mask, len(mask))
 
