@@ -14,7 +14,7 @@ from varsel_cli.model.objective import LinearObjective
 from varsel_cli.model.sample import Sample
 from varsel_cli.search.exact.solver import Proof, prove
 
-PEER_SECONDS = 120
+PEER_SECONDS = 60
 
 
 def by_peer(sample: Sample) -> tuple[str, float, list[int] | None]:

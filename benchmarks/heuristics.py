@@ -6,29 +6,26 @@ from threadpoolctl import threadpool_limits
 from benchmarks.deap_peer import run_deap
 from benchmarks.problems import BUNDLED, generated, real
 from benchmarks.timing import header, row, side_by_side, timed
+from tests.known import BEST_KNOWN
 from varsel_cli.model.objective import LinearObjective
 from varsel_cli.search.algorithms import CompactGA, Crowding, Memetic, SimpleGA
 from varsel_cli.search.loop import Stop, run_search
 
 POPULATION, GENERATIONS, RUNS = 50, 200, 30
-BEST_KNOWN = {
-    "solar": -36.896967,
-    "electricity": -8427.5901,
-    "cancer": -13.502434,
-    "knmi_5stations": -15.543251,
-    "germany_5stations_demand": -53.581813,
-    "tecator": -1.1008307,
-}
+SEEDS = range(3)
 
 
-def genetic(name: str, objective: LinearObjective) -> None:
-    stop = Stop(evaluations=POPULATION * (GENERATIONS + 1))
-    algorithms = SimpleGA(POPULATION), Crowding(POPULATION), CompactGA()
+def genetic(name: str, objective: LinearObjective, population: int) -> None:
+    stop = Stop(evaluations=population * (GENERATIONS + 1))
+    algorithms = SimpleGA(population), Crowding(population), CompactGA()
     peer, *ours = side_by_side(
-        lambda: run_deap(objective.problem, POPULATION, GENERATIONS),
-        *(lambda each=each: run_search(each, objective, stop, seed=0) for each in algorithms),
+        lambda: [run_deap(objective.problem, population, GENERATIONS, seed) for seed in SEEDS],
+        *(
+            lambda each=each: [run_search(each, objective, stop, seed) for seed in SEEDS]
+            for each in algorithms
+        ),
     )
-    row(name, 1e3 * peer, *(peer / seconds for seconds in ours))
+    row(name, population, 1e3 * peer / len(SEEDS), *(peer / seconds for seconds in ours))
 
 
 def memetic(name: str, objective: LinearObjective) -> None:
@@ -51,11 +48,20 @@ def memetic(name: str, objective: LinearObjective) -> None:
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        header("Times faster than DEAP, at 10,050 evaluations", "table", "DEAP, ms", "sGA", "DC", "pe-cGA")
+        header(
+            "Times faster than DEAP, over 200 generations",
+            "table",
+            "population",
+            "DEAP, ms",
+            "sGA",
+            "DC",
+            "pe-cGA",
+        )
         for name, sample in [*real(*BUNDLED), ("generated 2,900 × 75", generated(2900, 75))]:
-            genetic(name, LinearObjective.of(sample))
+            for population in (20, POPULATION):
+                genetic(name, LinearObjective.of(sample), population)
         columns = "best known", "memetic reaches it", "ms a run", "DEAP reaches it", "times faster"
         header("The memetic search", "table", *columns)
-        unseen = [(f"generated 300 × {n}", generated(300, n, n // 3, 0.95, seed=11)) for n in (60, 100, 150)]
+        unseen = [(f"generated 300 × {n}", generated(300, n, n // 3, 0.95, seed=19)) for n in (60, 100, 150)]
         for name, sample in [*real(*BEST_KNOWN), *unseen]:
             memetic(name, LinearObjective.of(sample))

@@ -1,33 +1,17 @@
 """The tables that benchmarks use."""
 
-import os
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from tests.known import PUBLIC, REFERENCE, ROOT
 from varsel_cli.experiment.config_file import config_for_table
 from varsel_cli.experiment.dataset import Dataset
 from varsel_cli.model.sample import Sample
 
-ROOT = Path(__file__).parent.parent
-REFERENCE = Path(os.environ.get("VARSEL_REFERENCE", ROOT.parent / "shared" / "data" / "reference"))
 BUNDLED = ("solar", "electricity", "cancer")
-_PUBLIC = {
-    "knmi_5stations": {"target": "lelystad_radiation", "time": "date", "lags": 2},
-    "germany_5stations_demand": {
-        "target": "demand",
-        "time": "date",
-        "lags": 2,
-        "squares": ["*_tmax", "*_tmin"],
-        "calendar": ["year", "day_of_year", "month", "day", "weekday"],
-    },
-    "tecator": {"target": "fat"},
-    "gasoline": {"target": "octane"},
-    "hitters": {"target": "Salary"},
-}
 
 
 def real(*names: str) -> Iterator[tuple[str, Sample]]:
@@ -35,7 +19,7 @@ def real(*names: str) -> Iterator[tuple[str, Sample]]:
     for name in names:
         path = ROOT / "configs" / f"{name}.yaml" if name in BUNDLED else REFERENCE / f"{name}.csv"
         if path.exists():
-            yield name, Dataset.load(config_for_table(path, _PUBLIC.get(name, {}))).sample
+            yield name, Dataset.load(config_for_table(path, PUBLIC.get(name, {}))).sample
         else:
             print(f"Skipping {name}: it is not in {REFERENCE}", file=sys.stderr)
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from abess import LinearRegression as Abess
+from joblib import Parallel, delayed
 from mlxtend.feature_selection import SequentialFeatureSelector as FloatingSelector
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import LassoCV, LinearRegression
@@ -68,18 +69,23 @@ def measure(method: str, sample: Sample) -> tuple[float, float]:
     return float(np.median(times)), float(np.sqrt(np.mean(np.square(errors))))
 
 
+def compare(name: str, sample: Sample, peers: list[str]) -> list[Any]:
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        ours, error = measure("varsel", sample)
+        theirs = [measure(peer, sample) for peer in peers]
+    return [
+        name,
+        1e3 * ours,
+        f"{error:.5g}",
+        *(f"{rmse:.5g} ({seconds / ours:,.1f}×)" for seconds, rmse in theirs),
+    ]
+
+
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    public = "knmi_5stations", "germany_5stations_demand", "tecator", "gasoline", "hitters"
+    tables = real("gasoline", "germany_5stations_demand", *BUNDLED, "knmi_5stations", "tecator", "hitters")
     peers = sys.argv[1:] or list(METHODS)[1:]
     header("Held-out RMSE (and time, as a multiple of varsel's)", "table", "varsel, ms", "varsel", *peers)
-    with threadpool_limits(1):
-        for name, sample in real(*BUNDLED, *public):
-            ours, error = measure("varsel", sample)
-            theirs = [measure(peer, sample) for peer in peers]
-            row(
-                name,
-                1e3 * ours,
-                f"{error:.5g}",
-                *(f"{rmse:.5g} ({seconds / ours:,.1f}×)" for seconds, rmse in theirs),
-            )
+    # The wrappers take minutes, so each core takes a table.
+    parallel = Parallel(n_jobs=-1, return_as="generator_unordered", max_nbytes=None)
+    for cells in parallel(delayed(compare)(name, sample, peers) for name, sample in tables):
+        row(*cells)

@@ -4,26 +4,25 @@ import math
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from tests.known import PUBLIC, REFERENCE, ROOT
 from varsel_cli.cli import main
 from varsel_cli.experiment.config_file import config_for_table
 from varsel_cli.experiment.dataset import Dataset
 from varsel_cli.model.objective import LinearObjective
 from varsel_cli.model.sample import Sample
 
-ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"
 
 
 def reference(name):
     """A public table with known answers, which is kept outside the project."""
-    path = ROOT.parent / "shared" / "data" / "reference" / name
+    path = REFERENCE / name
     if not path.exists():
         pytest.skip(f"the public reference table {name} is not beside this checkout")
     return path
@@ -76,31 +75,9 @@ def objective_of(x, y, criterion="paper", widths=None, **options):
     return LinearObjective.of(Sample.of(x, y, starts), criterion, **options)
 
 
-CALENDAR = ["year", "day_of_year", "month", "day", "weekday"]
-_PUBLIC = {
-    "knmi_5stations": {"target": "lelystad_radiation", "time": "date", "lags": 2},
-    "germany_5stations_demand": {
-        "target": "demand",
-        "time": "date",
-        "lags": 2,
-        "squares": ["*_tmax", "*_tmin"],
-        "calendar": CALENDAR,
-    },
-    "tecator": {"target": "fat"},
-}
-BEST_KNOWN = {
-    "solar": -36.896967,
-    "electricity": -8427.5901,
-    "cancer": -13.502434,
-    "knmi_5stations": -15.543251,
-    "germany_5stations_demand": -53.581813,
-    "tecator": -1.1008307,
-}
-
-
 def dataset_of(name, **options):
-    path = reference(f"{name}.csv") if name in _PUBLIC else ROOT / "configs" / f"{name}.yaml"
-    return Dataset.load(config_for_table(path, {"criterion": "paper", **_PUBLIC.get(name, {}), **options}))
+    path = reference(f"{name}.csv") if name in PUBLIC else ROOT / "configs" / f"{name}.yaml"
+    return Dataset.load(config_for_table(path, {"criterion": "paper", **PUBLIC.get(name, {}), **options}))
 
 
 def write_config(folder, algorithms="{GA: {type: sga}, SA: {type: sa}}", more="", name="study"):

@@ -8,7 +8,8 @@ import sys
 import pandas as pd
 import pytest
 
-from tests.support import CASES, ROOT, varsel
+from tests.known import ROOT
+from tests.support import CASES, varsel
 from varsel_cli.experiment.config_file import load_config
 from varsel_cli.experiment.study import Study
 

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 import varsel_cli
-from tests.support import CASES, ROOT, regression, write_config
+from tests.known import ROOT
+from tests.support import CASES, regression, write_config
 
 STORED = ROOT / "tests" / "stored" / "1"
 
@@ -48,8 +49,9 @@ def test_next_best_subsets_are_distinct_and_in_order():
 
 
 @pytest.mark.parametrize("rows", [3, 4, 6])
-def test_very_few_rows(rows):
-    found = varsel_cli.select(*regression(rows, 3))
+@pytest.mark.parametrize("criterion", ["ebic", "cv"])
+def test_very_few_rows(rows, criterion):
+    found = varsel_cli.select(*regression(rows, 9), criterion=criterion)
     assert not found.perfect and np.isfinite(found.heldout_rmse)
 
 

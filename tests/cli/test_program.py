@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from tests.support import CASES, ROOT, launch, varsel, write_config
+from tests.known import ROOT
+from tests.support import CASES, launch, varsel, write_config
 
 REPORT_IMPORTS = """
 import sys

@@ -3,7 +3,8 @@ import json
 import pandas as pd
 import pytest
 
-from tests.support import BEST_KNOWN, ROOT, varsel
+from tests.known import BEST_KNOWN, ROOT
+from tests.support import varsel
 
 PROBLEMS = ["solar", "electricity", "cancer"]
 

@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support import CASES, ROOT, reference, varsel
+from tests.known import ROOT
+from tests.support import CASES, reference, varsel
 
 
 def select(table, *options, target="y"):

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.support import CASES, ROOT, reference
+from tests.known import ROOT
+from tests.support import CASES, reference
 from varsel_cli.data.candidates import build_candidates
 from varsel_cli.data.spec import DataSpec
 from varsel_cli.data.table import read_table

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import BEST_KNOWN, all_masks, dataset_of, objective_of, regression, textbook_fitness
+from tests.known import BEST_KNOWN
+from tests.support import all_masks, dataset_of, objective_of, regression, textbook_fitness
 from varsel_cli.model import problem
 from varsel_cli.search.algorithms import BUILT_IN, Annealing, CompactGA, Memetic, SimpleGA, Stepwise
 from varsel_cli.search.algorithms.crowding import replace_nearer_parents

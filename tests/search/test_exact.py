@@ -1,15 +1,8 @@
 import numpy as np
 import pytest
 
-from tests.support import (
-    BEST_KNOWN,
-    CALENDAR,
-    all_masks,
-    dataset_of,
-    objective_of,
-    regression,
-    textbook_fitness,
-)
+from tests.known import BEST_KNOWN, CALENDAR
+from tests.support import all_masks, dataset_of, objective_of, regression, textbook_fitness
 from varsel_cli.errors import InputError
 from varsel_cli.search.exact import solver, subtree
 from varsel_cli.search.exact.incumbent import Incumbent

@@ -62,6 +62,10 @@ class LinearObjective:
         seed: int = 0,
     ) -> "LinearObjective":
         problem = sample.problem
+        if math.log10(problem.scales[-1]) - math.log10(problem.scales.min()) > 300:
+            raise InputError(
+                "The target is over 1e300 times a column, so no coefficient can link them. Rescale."
+            )
         caps = default_caps(criterion, problem.rows, problem.n_columns)
         if max_variables is not None:
             caps = max_variables, None
@@ -127,17 +131,18 @@ def _factor_folds(sample: Sample, seed: int) -> Folds:
     # With these weights the folds' errors add up to the held-out variance as a share of the target's.
     weights = np.array([problem.scales[-1] / sample.problem.deviation for problem in problems]) ** 2
     weights /= sum(len(rows) for _, rows in splits)
-    padded_tests = _stack(tests, padded(max(test.shape[1] for test in tests)))
+    padded_tests = _stack(tests)
     return Folds(
         np.array([problem.gram for problem in problems]),
-        _stack([problem.factor for problem in problems], sample.problem.factor.shape[1]),
+        _stack([problem.factor for problem in problems]),
         padded_tests,
         weights,
         np.empty(padded_tests.shape[2]),
     )
 
 
-def _stack(factors: Sequence[Floats], height: int) -> Floats:
+def _stack(factors: Sequence[Floats]) -> Floats:
+    height = padded(max(factor.shape[1] for factor in factors))
     stacked = np.zeros((len(factors), len(factors[0]), height))
     for layer, factor in zip(stacked, factors, strict=True):
         layer[:, : factor.shape[1]] = factor
