@@ -3,9 +3,9 @@
 import copy
 import math
 import pickle
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numba
@@ -14,7 +14,7 @@ import numpy as np
 from varsel_cli.errors import InputError
 from varsel_cli.experiment.plugins import describe_error, file_of
 from varsel_cli.model.jit import SOURCE_DIGEST
-from varsel_cli.model.objective import LinearObjective
+from varsel_cli.model.objective import Fit, LinearObjective
 from varsel_cli.model.sample import Sample
 from varsel_cli.search.algorithms import RandomSearch
 from varsel_cli.search.loop import Run, Stop, run_search
@@ -22,6 +22,8 @@ from varsel_cli.search.protocol import Algorithm
 
 # All that fixes a run's random stream and arithmetic, besides its job and seed.
 STREAM_VERSIONS = {"search": SOURCE_DIGEST, "numpy": np.__version__, "numba": numba.__version__}
+
+_KEPT_FITS = 256
 
 Record = dict[str, Any]
 
@@ -47,8 +49,13 @@ class Job:
     def algorithm(self) -> Algorithm:
         return pickle.loads(self.pickled_algorithm)
 
+    @cached_property
+    def _fit(self) -> Callable[[bytes], Fit]:
+        """Many runs end on the same subset."""
+        return lru_cache(_KEPT_FITS)(lambda bits: self.objective.fit(np.frombuffer(bits, dtype=bool)))
+
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "algorithm"}
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def prepare(self) -> None:
         """Compile or load what this job uses, so that no run's clock sees it."""
@@ -69,7 +76,7 @@ class Job:
         return self._record(run, seed)
 
     def _record(self, run: Run, seed: int) -> Record:
-        fit = self.objective.fit(run.mask)
+        fit = self._fit(run.mask.tobytes())
         *earlier, last = run.history
         # The last improvement gets the accurate figure, and none before it may then exceed it.
         history = [*(step for step in earlier if step.fitness < fit.fitness), (*last[:2], fit.fitness)]

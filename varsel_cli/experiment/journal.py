@@ -11,6 +11,7 @@ from varsel_cli.experiment.jobs import Record
 
 VERSION = 1
 _SECONDS_BETWEEN_SYNCS = 2.0
+_ENCODER = json.JSONEncoder(separators=(",", ":"))
 
 
 class Journal:
@@ -40,7 +41,7 @@ class Journal:
     def append(self, records: Iterable[Record]) -> None:
         lines = ["\n"] if self._torn else []
         for record in records:
-            lines.append(json.dumps({"version": VERSION, **record}, separators=(",", ":")) + "\n")
+            lines.append(_ENCODER.encode({"version": VERSION, **record}) + "\n")
             self.records[record["key"], record["seed"]] = record
         try:
             with self._path.open("ab") as file:
