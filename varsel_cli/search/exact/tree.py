@@ -15,11 +15,10 @@ from varsel_cli.model.lanes import LANES
 from varsel_cli.search.exact.inverse import drop_column, rank_by_loss
 from varsel_cli.search.exact.lookahead import Layers, none_within_two, project_out
 
-# A node on the path. Its rows start at `base`. `child` is the next to visit, or -1 before it is ranked.
-# `variables` and `columns`
-# count what that child fixes, and `size` is what the criterion counts of it; of these, `projected`
-# variables of this node are out of Gram layer `layer`. No subset of what is left is both better and
-# smaller than `least_size`. `code` hashes the path.
+# A node on the path. Its rows start at `base`. `child` is the next to visit, or -1 before the node is
+# ranked. `variables` and `columns` count what that child fixes, and `size` is what the criterion counts
+# of it. The node's first `projected` entries are out of the Gram layer `layer`. No subset of what is
+# left is both better and smaller than `least_size`. `code` hashes the path.
 LEVEL = np.dtype(
     [(name, "i8") for name in ("base", "stride", "width", "free", "child", "projected", "layer")]
     + [(name, "i8") for name in ("variables", "columns", "size", "least_size", "code")]

@@ -97,11 +97,8 @@ def descend(
             # A return to the best subset can look like a gain, by drift alone.
             best_step = scan.step if moved else best_step
             if cost < record[0] and marks < len(trail):
-                record[0], trail[marks, 0], trail[marks, 1] = (
-                    cost,
-                    budget - scan.left,
-                    fitness_of(criterion, cost),
-                )
+                record[0] = cost
+                trail[marks, 0], trail[marks, 1] = budget - scan.left, fitness_of(criterion, cost)
                 marks += 1
         idle = scan.step - best_step
         if not scan.left or idle > patience or scan.step > 4 * len(mask) + patience:
