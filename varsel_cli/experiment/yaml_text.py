@@ -23,8 +23,12 @@ class Document:
             self._check_nesting(text)
             root = yaml.compose(text, yaml.CBaseLoader)
         except yaml.MarkedYAMLError as error:
-            problem = f"this is not valid YAML: {error.problem}. Check the indentation, colons and quotes."
-            raise self._error(error.problem_mark, problem) from None
+            advice = (
+                "Check the colons and quotes, and that spaces are plain ones, not tabs or no-break spaces."
+            )
+            raise self._error(
+                error.problem_mark, f"this is not valid YAML: {error.problem}. {advice}"
+            ) from None
         except (yaml.YAMLError, UnicodeError):
             raise InputError(f"{source} is not readable text. Save it as UTF-8.") from None
         self.value = None if root is None else self._convert(root, ())

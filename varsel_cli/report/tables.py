@@ -60,7 +60,8 @@ def _table3(comparison: Comparison) -> Table:
 
 
 def _table4(comparison: Comparison) -> Table:
-    frame = comparison.table4
+    counts = comparison.table4[["n_variables", "best_iteration"]].convert_dtypes()
+    frame = comparison.table4.assign(**counts)
     legend = "Iter. is the iteration of the last improvement. RMSE and R are in-sample."
     if frame["heldout_rmse"].notna().any():
         legend += " Held-out is the RMSE on unseen rows, with the selection repeated inside each fold."
