@@ -1,6 +1,7 @@
 """Paths and helpers that several test modules use."""
 
 import math
+import signal
 import subprocess
 import sys
 import time
@@ -104,6 +105,8 @@ PROGRAM = [sys.executable, "-m", "varsel_cli"]
 def launch(*arguments, **options):
     """The command as a process of its own."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # Tests started in the background inherit an ignored Ctrl-C, and would pass that on.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     return subprocess.Popen([*PROGRAM, *map(str, arguments)], **pipes, **options)
 
 
